@@ -1,0 +1,1 @@
+"""Models of who joins a cascade next."""

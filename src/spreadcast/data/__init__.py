@@ -1,0 +1,1 @@
+"""The data that readers produce and models consume."""

@@ -1,0 +1,83 @@
+"""An event log: who joined which cascade, and when."""
+
+from dataclasses import dataclass, field, replace
+
+import numpy as np
+import polars as pl
+
+from spreadcast.data.clock import Clock
+from spreadcast.data.vocabulary import Vocabulary
+
+TRAIN, VALIDATION, TEST = 0, 1, 2
+
+
+@dataclass(frozen=True)
+class Reading:
+    """How a log was read: the columns taken, by role, and the rows dropped, by reason."""
+
+    source: str = ""
+    format: str = ""
+    columns: dict[str, str] = field(default_factory=dict)
+    dropped: dict[str, int] = field(default_factory=dict)
+
+
+@dataclass(frozen=True, eq=False, repr=False)
+class Cascades:
+    """Events sorted by time, equal times in file order, with no user twice in a cascade.
+
+    Attributes:
+        cascade, user: int32 codes into `cascade_ids` and `users`, one for each event.
+        time: float64, as `clock` explains.
+        parent: int32 code of the user from whom the event was taken, or -1.
+        cascade_ids: numbered by first appearance in the file.
+        users: everyone in an event, a `parent` cell or the follow graph.
+        follows: int32 (links, 2) of distinct (follower, followee) pairs, without self-links.
+        part: for a benchmark's given split, TRAIN, VALIDATION or TEST for each cascade.
+    """
+
+    cascade: np.ndarray
+    user: np.ndarray
+    time: np.ndarray
+    parent: np.ndarray
+    cascade_ids: Vocabulary
+    users: Vocabulary
+    clock: Clock
+    follows: np.ndarray = field(default_factory=lambda: np.empty((0, 2), np.int32))
+    part: np.ndarray | None = None
+    reading: Reading = field(default_factory=Reading)
+
+    def __len__(self) -> int:
+        return len(self.user)
+
+    def __repr__(self) -> str:
+        return (
+            f"Cascades({len(self):,} events, {len(self.cascade_ids):,} cascades, "
+            f"{len(self.users):,} users, {len(self.follows):,} follows)"
+        )
+
+    @property
+    def table(self) -> pl.DataFrame:
+        """The events, with the ids that came in. `read_cascades` takes this frame back."""
+        users = pl.Series([*self.users.ids, None], dtype=pl.String)  # so that -1 is null
+        columns = {
+            "cascade": pl.Series(self.cascade_ids.ids, dtype=pl.String).gather(self.cascade),
+            "user": users.gather(self.user),
+        }
+        if self.clock.kind == "numbers":
+            columns["time"] = pl.Series(self.time)
+        elif self.clock.kind == "dates":
+            microseconds = np.round(self.time * 1e6).astype(np.int64)
+            columns["time"] = pl.Series(microseconds).cast(pl.Datetime("us", "UTC"))
+        if (self.parent >= 0).any():
+            columns["parent"] = users.gather(self.parent)
+        return pl.DataFrame(columns)
+
+    def select(self, events: np.ndarray | slice) -> "Cascades":
+        """Some of the events, in order, under the same codes and follow graph."""
+        return replace(
+            self,
+            cascade=self.cascade[events],
+            user=self.user[events],
+            time=self.time[events],
+            parent=self.parent[events],
+        )

@@ -1,0 +1,64 @@
+"""What a log's times mean."""
+
+import math
+import re
+from dataclasses import dataclass
+from datetime import UTC, datetime, timedelta
+from typing import Literal
+
+from spreadcast.errors import InputError
+
+SECONDS = {"ns": 1e-9, "us": 1e-6, "ms": 1e-3, "s": 1.0, "min": 60.0, "h": 3600.0, "d": 86400.0}
+_SPELLINGS = {
+    **SECONDS,
+    **dict.fromkeys(["sec", "secs", "second", "seconds"], 1.0),
+    **dict.fromkeys(["mins", "minute", "minutes"], 60.0),
+    **dict.fromkeys(["hr", "hrs", "hour", "hours"], 3600.0),
+    **dict.fromkeys(["day", "days"], 86400.0),
+    **dict.fromkeys(["w", "week", "weeks"], 7 * 86400.0),
+}
+
+
+@dataclass(frozen=True)
+class Clock:
+    """`dates`: seconds since 1970 in UTC. `numbers`: as the log gave them, with their `unit` (a
+    key of `SECONDS`) if the user named it. `order`: no times, so each event's place in the log.
+    """
+
+    kind: Literal["dates", "numbers", "order"]
+    unit: str | None = None
+
+    @property
+    def seconds_per_unit(self) -> float | None:
+        return 1.0 if self.kind == "dates" else SECONDS.get(self.unit or "")
+
+    def duration(self, given: str | float | timedelta) -> float:
+        """A positive span such as "24h" or "90 days" in this clock's units; a number is as is."""
+        text = f"{given.total_seconds()}s" if isinstance(given, timedelta) else str(given)
+        parts = re.fullmatch(r"(\d*\.?\d+(?:e[+-]?\d+)?)\.?\s*([a-z]*)", text.strip().lower())
+        if not parts or parts[2] not in ("", *_SPELLINGS) or not 0 < float(parts[1]) < math.inf:
+            raise InputError(
+                f"{given!r} is not a duration. Write a positive number, bare or with one of "
+                "s, min, h, d or w, such as 24h."
+            )
+        if not parts[2]:
+            return float(parts[1])
+        if self.seconds_per_unit is None:
+            raise InputError(
+                f"The duration {given!r} needs the unit of the log's times, which are plain "
+                "numbers. Give --time-unit (s, ms, h, ...), or a bare number in the log's own unit."
+            )
+        return float(parts[1]) * _SPELLINGS[parts[2]] / self.seconds_per_unit
+
+    def show(self, time: float) -> str:
+        if self.kind == "dates":
+            moment = datetime(1970, 1, 1, tzinfo=UTC) + timedelta(seconds=time)
+            return moment.strftime("%Y-%m-%d %H:%M:%S UTC")
+        return f"{time:.15g}"
+
+    def show_duration(self, span: float) -> str:
+        if self.seconds_per_unit is None:
+            return f"{span:.4g} {'events' if self.kind == 'order' else 'time units'}"
+        seconds = span * self.seconds_per_unit
+        unit = next((unit for unit in ("d", "h", "min") if seconds >= 2 * SECONDS[unit]), "s")
+        return f"{round(seconds / SECONDS[unit], 1):g} {unit}"

@@ -1,0 +1,1 @@
+"""Protocols, significance and benchmark grids."""

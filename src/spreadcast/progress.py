@@ -1,0 +1,46 @@
+"""Progress bars and notes on standard error. Silent unless a caller turns them on."""
+
+import sys
+from collections.abc import Iterable, Iterator
+from contextlib import contextmanager
+from typing import TypeVar
+
+T = TypeVar("T")
+
+_shown = False
+_bar_open = False
+
+
+@contextmanager
+def showing(wanted: bool = True) -> Iterator[None]:
+    """Show progress inside this block. `wanted=False` leaves things as they are."""
+    global _shown
+    before, _shown = _shown, _shown or wanted
+    try:
+        yield
+    finally:
+        _shown = before
+
+
+def note(message: str) -> None:
+    if _shown:
+        print(message, file=sys.stderr, flush=True)
+
+
+def track(items: Iterable[T], label: str, total: int | None = None) -> Iterator[T]:
+    """Iterate under a progress bar. Only the outermost of nested loops gets one."""
+    global _bar_open
+    if not _shown or _bar_open:
+        yield from items
+        return
+    from rich.console import Console
+    from rich.markup import escape
+    from rich.progress import track as bar
+
+    console = Console(stderr=True)
+    hidden = not (console.is_terminal or console.is_jupyter)
+    _bar_open = True
+    try:
+        yield from bar(items, escape(label), total, console=console, transient=True, disable=hidden)
+    finally:
+        _bar_open = False

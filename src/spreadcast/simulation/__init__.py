@@ -1,0 +1,1 @@
+"""Independent cascade and linear threshold simulation."""

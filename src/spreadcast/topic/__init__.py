@@ -1,0 +1,1 @@
+"""Models of who takes up a topic."""
