@@ -2,8 +2,9 @@
 
 import re
 import unicodedata
-from collections.abc import Mapping, Sequence
+from collections.abc import Collection, Mapping, Sequence
 from dataclasses import dataclass
+from functools import cache
 
 from spreadcast.errors import InputError
 
@@ -20,6 +21,7 @@ class Role:
     Attributes:
         names: The usual names, separated by spaces. Two of them in one table is an error.
         fallbacks: Names tried in order when the table has none of `names`; the first wins.
+        pattern: The last resort: a regular expression to search for in the plain names.
         required: Whether a table without this column is an error.
         option: The command-line option that names the column, for messages.
         chosen: The column that the user named. It overrides the rest.
@@ -30,6 +32,7 @@ class Role:
     required: bool = True
     option: str | None = None
     chosen: str | None = None
+    pattern: str | None = None
 
 
 Roles = Mapping[str, Role]
@@ -57,9 +60,9 @@ def _candidates(header: Sequence[str], roles: Roles) -> dict[str, list[int]]:
         places.setdefault(plain_name(name), []).append(index)
     found: dict[str, list[int]] = {}
 
-    def claim(role: str, names: Sequence[str]) -> None:
+    def claim(role: str, names: Collection[str]) -> None:
         used = {index for indices in found.values() for index in indices}
-        if free := {index for name in names for index in places.get(name, ())} - used:
+        if free := {index for name in places if name in names for index in places[name]} - used:
             found[role] = sorted(free)
 
     for role, wanted in roles.items():
@@ -74,9 +77,13 @@ def _candidates(header: Sequence[str], roles: Roles) -> dict[str, list[int]]:
         for name in _plain_names(wanted.fallbacks):
             if role not in found and name in places:
                 claim(role, [name])
+    for role, wanted in unnamed.items():
+        if role not in found and wanted.pattern:
+            claim(role, [name for name in places if re.search(wanted.pattern, name)])
     return found
 
 
+@cache
 def _plain_names(names: str) -> list[str]:
     return re.sub(r"[_.-]", "", names.casefold()).split()
 

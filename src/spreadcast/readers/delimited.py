@@ -6,6 +6,7 @@ import re
 from collections import Counter
 from collections.abc import Iterator, Sequence
 from itertools import islice
+from typing import Literal
 
 import polars as pl
 
@@ -46,7 +47,7 @@ def read_delimited(
         frame = _read_loosely_quoted(name, text, separator, layout)
 
     columns = {role: layout.header[index] for role, index in layout.taken.items()}
-    table = Table(name, _FORMATS[separator], frame, columns, skip_bad_rows=skip_bad_rows)
+    table = Table(name, _FORMATS[separator], frame, columns, layout.header, "line", skip_bad_rows)
     table.reject(
         frame["overflows"],
         None,
@@ -98,7 +99,7 @@ def _wanted(cells: pl.LazyFrame, layout: Layout, line: pl.Expr) -> pl.LazyFrame:
     return rows.filter(filled & ~repeat).drop("filled")
 
 
-def _schema(layout: Layout) -> dict[str, type[pl.String]]:
+def _schema(layout: Layout) -> dict[str, type[pl.DataType]]:
     return {str(index): pl.String for index in range(len(layout.header) + 2)}
 
 
@@ -128,9 +129,9 @@ def _read_regular(text: bytes, separator: str, layout: Layout) -> pl.DataFrame |
 
 def _read_loosely_quoted(name: str, text: bytes, separator: str, layout: Layout) -> pl.DataFrame:
     """Read text with quotes inside bare values, or with spaces around quoted ones."""
-    schema = {**_schema(layout), "line": pl.UInt32}
+    schema = pl.Schema({**_schema(layout), "line": pl.UInt32})
     rows = _loose_rows(name, text, separator, layout.start, len(schema) - 1)
-    parts = []
+    parts: list[pl.DataFrame] = []
     while (batch := list(islice(rows, _BATCH_ROWS))) or not parts:
         cells = pl.LazyFrame(batch, schema=schema, orient="row")
         parts.append(_wanted(cells, layout, pl.col("line")).collect())
@@ -149,7 +150,7 @@ def _loose_rows(
             yield line
 
     # Programs that write tabs seldom quote, and this one's quotes have proved to be plain text.
-    quoting = csv.QUOTE_NONE if separator == "\t" else csv.QUOTE_MINIMAL
+    quoting: Literal[0, 3] = csv.QUOTE_NONE if separator == "\t" else csv.QUOTE_MINIMAL
     line = start + 1
     try:
         for row in csv.reader(

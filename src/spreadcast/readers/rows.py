@@ -2,6 +2,7 @@
 
 import unicodedata
 from collections import Counter
+from collections.abc import Sequence
 from dataclasses import dataclass, field
 
 import polars as pl
@@ -21,6 +22,21 @@ def stripped(text: pl.Expr) -> pl.Expr:
     return pl.when(text != "").then(text)
 
 
+def numbered(rows: pl.DataFrame, first: int) -> pl.DataFrame:
+    """Add `line`, and pass over the rows that hold nothing."""
+    all_have_gaps = all(column.has_nulls() for column in rows)
+    rows = rows.with_row_index("line", first)
+    if all_have_gaps:
+        rows = rows.filter(pl.any_horizontal(pl.exclude("line").is_not_null()))
+    return rows
+
+
+def damaged(name: str, kind: str, error: BaseException) -> InputError:
+    """The error for a file that its format's library refused."""
+    cause = str(error).strip().partition("\n")[0][:200]
+    return InputError(f"{name}: is not a readable {kind} ({cause}). Export it again.")
+
+
 @dataclass
 class Table:
     """The wanted columns of a table. The cleaning methods change `frame` in place.
@@ -31,6 +47,7 @@ class Table:
         frame: A column for each role found, and `line`: the row's place in the source, from 1.
             Text files give text, stripped, with null for empty; other sources keep their types.
         columns: The source's name for each role found.
+        header: The names of all the source's columns.
         place: What `line` counts: "line" or "row".
         dropped: How many bad rows were skipped, by reason.
     """
@@ -39,6 +56,7 @@ class Table:
     format: str
     frame: pl.DataFrame
     columns: dict[str, str]
+    header: Sequence[str] = ()
     place: str = "line"
     skip_bad_rows: bool = False
     dropped: Counter[str] = field(default_factory=Counter)

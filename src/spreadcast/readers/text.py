@@ -10,6 +10,7 @@ from pathlib import Path
 from charset_normalizer import from_bytes
 
 from spreadcast.errors import InputError
+from spreadcast.files import PathLike
 
 MAX_BYTES = 8 << 30
 """The most that one file may hold, unpacked, when it is read whole."""
@@ -20,7 +21,7 @@ _CHUNK = 16 << 20
 
 
 @contextmanager
-def open_bytes(path: str | Path) -> Iterator[BufferedIOBase]:
+def open_bytes(path: PathLike) -> Iterator[BufferedIOBase]:
     """Open a file as a stream of its unpacked bytes; a fault in reading is an `InputError`."""
     try:
         with Path(path).open("rb") as file:
@@ -33,7 +34,7 @@ def open_bytes(path: str | Path) -> Iterator[BufferedIOBase]:
         raise InputError(f"{path}: cannot be read: {error.strerror}. Check the path.") from error
 
 
-def read_bytes(path: str | Path) -> bytes:
+def read_bytes(path: PathLike) -> bytes:
     """Return a file's unpacked bytes, refusing one past the limits."""
     with open_bytes(path) as stream:
         stored = Path(path).stat().st_size
@@ -48,7 +49,7 @@ def read_bytes(path: str | Path) -> bytes:
         return b"".join(chunks)
 
 
-def check_size(path: str | Path, stored: int, unpacked: int) -> None:
+def check_size(path: PathLike, stored: int, unpacked: int) -> None:
     """Refuse a file that is too large, or that unpacks to far more than real data does."""
     if unpacked > MAX_BYTES:
         raise InputError(
@@ -62,7 +63,7 @@ def check_size(path: str | Path, stored: int, unpacked: int) -> None:
         )
 
 
-def decode(data: bytes, name: str | Path) -> str:
+def decode(data: bytes, name: PathLike) -> str:
     """Turn UTF-8, UTF-16, UTF-32 or Windows-1252 bytes into text whose lines end in ``\\n``."""
     # A one-character sample leaves the choice to the byte-order mark and to what decodes.
     # Ids and numbers are not prose, so guessing by language misreads them.
@@ -80,6 +81,6 @@ def decode(data: bytes, name: str | Path) -> str:
     return text.replace("\r\n", "\n").replace("\r", "\n") if "\r" in text else text
 
 
-def read_text(path: str | Path) -> str:
+def read_text(path: PathLike) -> str:
     """Return a file's text, as `decode` gives it."""
     return decode(read_bytes(path), path)

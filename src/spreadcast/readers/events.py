@@ -1,0 +1,233 @@
+"""Event logs: who joined which cascade, and when."""
+
+import os
+import warnings
+from collections import Counter
+from collections.abc import Sequence
+from dataclasses import replace
+from pathlib import Path
+
+import numpy as np
+import polars as pl
+
+from spreadcast.data.cascades import TEST, TRAIN, VALIDATION, Cascades, Reading
+from spreadcast.data.clock import SECONDS, Clock
+from spreadcast.data.vocabulary import Vocabulary
+from spreadcast.errors import DataWarning, InputError, check_choice
+from spreadcast.files import PathLike
+from spreadcast.readers.columns import Roles
+from spreadcast.readers.folders import log_files
+from spreadcast.readers.follows import with_follows
+from spreadcast.readers.ids import number_ids, renumber
+from spreadcast.readers.lines import line_format, read_lines
+from spreadcast.readers.tables import (
+    Role,
+    Table,
+    TableSource,
+    is_plain_text,
+    parse_table,
+    read_content,
+    read_table,
+)
+from spreadcast.readers.times import DATE_ORDERS, join_date_and_time, read_times
+
+_ROLES = {
+    "cascade": Role(
+        "cascade cascade_id item item_id post post_id url tweet_id status_id message_id "
+        "original_tweet_id original_post_id retweeted_status_id retweeted_id root_id hashtag",
+        "content_id story_id article_id news_id thread_id conversation_id video_id product_id "
+        "movie_id meme_id topic_id tweet story article thread video product meme link topic",
+        option="--cascade-column",
+    ),
+    "user": Role(
+        "user user_id author author_id username screen_name user_screen_name handle account "
+        "account_id retweeter retweeter_id reposter reposter_id adopter",
+        "uid actor actor_id member member_id customer customer_id reviewer reviewer_id node "
+        "node_id person",
+        option="--user-column",
+    ),
+    "time": Role(
+        "time timestamp created_at datetime created created_utc created_time event_time ts "
+        "posted_at published_at retweeted_at reposted_at shared_at",
+        "t when",
+        pattern=r"time(?!zone)|^date|date$|edat$|^epoch",
+        required=False,
+        option="--time-column",
+    ),
+    "date": Role("date", required=False, option="--time-column"),
+    "parent": Role(
+        "parent parent_user parent_user_id parent_author retweeted_from reposted_from "
+        "shared_from source_user source_user_id retweeted_user retweeted_user_id",
+        "via parent_id",
+        required=False,
+        option="--parent-column",
+    ),
+}
+# What exports write for "no parent". Each is an id all the same if a user has it.
+_NO_PARENT = ["", "-", "-1", "0", "na", "n/a", "#n/a", "nan", "<na>", "none", "null", "\\n"]
+
+
+def read_cascades(
+    source: "TableSource | Cascades",
+    follows: "TableSource | None" = None,
+    *,
+    cascade_column: str | None = None,
+    user_column: str | None = None,
+    time_column: str | None = None,
+    parent_column: str | None = None,
+    date_order: str | None = None,
+    time_unit: str | None = None,
+    skip_bad_rows: bool = False,
+) -> Cascades:
+    """Read an event log, and perhaps who follows whom.
+
+    Args:
+        source: A table (a file, or a polars or pandas frame), a file with a cascade on each
+            line, or a folder of such files. A `Cascades` comes back as it is.
+        follows: A table of follower, followee pairs. It replaces a folder's own.
+        cascade_column, user_column, time_column, parent_column: Columns with unusual names.
+        date_order: "dmy" or "mdy", for dates such as 01/02/2024.
+        time_unit: The unit of numeric times: "ns", "us", "ms", "s", "min", "h" or "d".
+        skip_bad_rows: Drop bad rows and count them in `reading.dropped`, instead of raising.
+    """
+    if date_order is not None:
+        check_choice("date order", date_order, DATE_ORDERS)
+    if time_unit is not None:
+        check_choice("time unit", time_unit, SECONDS)
+    if isinstance(source, Cascades):
+        log = source
+    else:
+        roles = _roles(
+            cascade=cascade_column, user=user_column, time=time_column, parent=parent_column
+        )
+        if not isinstance(source, str | os.PathLike):
+            name, tables = "the frame", [read_table(source, roles, skip_bad_rows=skip_bad_rows)]
+        else:
+            files, own_follows = (
+                log_files(Path(source)) if Path(source).is_dir() else ([source], None)
+            )
+            follows = own_follows if follows is None else follows
+            name, tables = str(source), _read_files(files, roles, skip_bad_rows)
+        log = _assemble(name, tables, date_order, time_unit)
+        del tables  # frees the events' text before the follows are read
+    return log if follows is None else with_follows(log, follows, skip_bad_rows)
+
+
+def _roles(**chosen: str | None) -> Roles:
+    roles = dict(_ROLES)
+    for role, column in chosen.items():
+        if column is not None:
+            roles[role] = replace(roles[role], chosen=column)
+    if chosen["time"] is not None:
+        del roles["date"]
+    return roles
+
+
+def _read_files(paths: Sequence[PathLike], roles: Roles, skip_bad_rows: bool) -> list[Table]:
+    tables, lines_before = [], 0
+    for path in paths:
+        name, content = str(path), read_content(path)
+        if is_plain_text(content) and (format := line_format(name, content, roles)):
+            table = read_lines(name, content, format, skip_bad_rows)
+            table.put("cascade", table.frame["cascade"] + lines_before)
+            lines_before = table.frame["cascade"][-1] if len(table.frame) else lines_before
+        else:
+            table = parse_table(name, content, roles, (), skip_bad_rows)
+        tables.append(table)
+    return tables
+
+
+def _clean(table: Table, date_order: str | None, time_unit: str | None) -> Clock:
+    """Leave the table with valid ids and numeric times, and return what the times mean."""
+    join_date_and_time(table)
+    table.clean_ids("cascade")
+    table.clean_ids("user")
+    if "parent" in table.columns:
+        table.clean_ids("parent", required=False)
+    if "time" in table.columns:
+        clock = read_times(table, date_order, time_unit)
+    else:
+        clock = Clock("order")
+        if unused := [name for name in table.header if name and name not in table.columns.values()]:
+            warnings.warn(
+                f"{table.name}: has no time column, so its rows are taken in order. "
+                f"If one of {str(unused[:10])[1:-1]} is the time, name it with --time-column.",
+                DataWarning,
+                stacklevel=4,
+            )
+    # An empty frame is an ordinary batch of updates; an empty file is a failed export.
+    if table.frame.is_empty() and (table.dropped or table.format != "frame"):
+        why = f": in every row, {' or '.join(table.dropped)}" if table.dropped else ""
+        raise InputError(f"{table.name}: holds no events{why}. Check the export.")
+    return clock
+
+
+def _assemble(
+    name: str, tables: list[Table], date_order: str | None, time_unit: str | None
+) -> Cascades:
+    """Clean the tables, then number, sort and deduplicate their events."""
+    first = tables[0]
+    clock, *other_clocks = [_clean(table, date_order, time_unit) for table in tables]
+    for table, other in zip(tables[1:], other_clocks, strict=True):
+        if other != clock or table.columns.keys() != first.columns.keys():
+            raise InputError(
+                f"{table.name}: has other columns or another kind of time than {first.name}. "
+                "Write the files of a folder alike."
+            )
+    columns = {role: [table.frame[role] for table in tables] for role in first.columns}
+    cascade, cascade_ids = number_ids(*columns["cascade"])
+    user, parent, user_ids = _number_users(columns["user"], columns.get("parent", []))
+    if clock.kind == "order":
+        time = np.arange(len(user), dtype=np.float64)
+    else:
+        time = np.concatenate([column.to_numpy() for column in columns["time"]])
+
+    part = None
+    if len(tables) > 1:
+        part = np.empty(len(cascade_ids), np.int8)
+        sizes = [len(table.frame) for table in tables]
+        part[cascade] = np.repeat([TRAIN, VALIDATION, TEST], sizes)
+
+    order = np.argsort(time, kind="stable")
+    pairs = pl.Series((cascade.astype(np.int64) << 32 | user)[order])
+    kept = order[pairs.is_first_distinct().to_numpy()]
+    dropped = sum((table.dropped for table in tables), Counter[str]())
+    if len(kept) < len(order):
+        dropped["the user had already joined the cascade"] = len(order) - len(kept)
+
+    # Users are numbered in time order, so that the order of the rows changes no model.
+    people, appearing, _ = renumber(np.concatenate([user[kept], parent[kept]]))
+    user, parent = people.reshape(2, len(kept))
+    return Cascades(
+        cascade=cascade[kept],
+        user=user,
+        time=time[kept],
+        parent=np.where(parent == user, -1, parent),
+        cascade_ids=Vocabulary(cascade_ids),
+        users=Vocabulary(user_ids.gather(appearing)),
+        clock=clock,
+        part=part,
+        reading=Reading(name, first.format, first.columns, dict(dropped)),
+    )
+
+
+def _number_users(
+    users: list[pl.Series], parents: list[pl.Series]
+) -> tuple[np.ndarray, np.ndarray, pl.Series]:
+    """The codes of each event's user and parent (-1 for none), and the ids."""
+    codes, ids = number_ids(*users, *parents)
+    if not parents:
+        return codes, np.full_like(codes, -1), ids
+    user, parent = codes.reshape(2, len(codes) // 2)
+    joined = int(user.max(initial=-1)) + 1
+    if joined < len(ids):
+        # pandas writes a column of numbers with gaps as 12.0, 15.0, ...
+        stranger = pl.first().str.replace(r"^(-?\d+)\.0$", "$1")
+        stranger = pl.when(
+            ~stranger.str.to_lowercase().is_in(_NO_PARENT) | stranger.is_in(ids[:joined].implode())
+        ).then(stranger)
+        recoded, ids = number_ids(
+            ids[:joined], ids[joined:].to_frame().select(stranger).to_series()
+        )
+        parent = np.append(recoded, np.int32(-1))[parent]
+    return user, parent, ids

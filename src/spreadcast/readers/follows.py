@@ -1,0 +1,67 @@
+"""Who follows whom."""
+
+from dataclasses import replace
+
+import numpy as np
+import polars as pl
+
+from spreadcast.data.cascades import Cascades
+from spreadcast.data.vocabulary import Vocabulary
+from spreadcast.errors import InputError
+from spreadcast.readers.ids import number_ids
+from spreadcast.readers.tables import Role, TableSource, read_table
+
+# "user,follower" and "user,followee" are both common, so a bare "user" takes the role left over.
+_EITHER = "user user_id username user_name screen_name account account_id"
+_ROLES = {
+    "follower": Role(
+        "follower follower_id follower_name follower_user_id followers fan fan_id subscriber "
+        "subscriber_id truster trustor",
+        f"source source_id source_user src from from_id from_user from_user_id {_EITHER}",
+    ),
+    "followee": Role(
+        "followee followee_id followee_name followee_user_id followed followed_id followed_user "
+        "followed_user_id following following_id follows friend friend_id leader trustee",
+        f"target target_id target_user dst destination to to_id to_user to_user_id {_EITHER}",
+    ),
+}
+
+
+def with_follows(log: Cascades, source: TableSource, skip_bad_rows: bool = False) -> Cascades:
+    """The log with `source` as its follow graph: follower, then followee, the header optional."""
+    table = read_table(source, _ROLES, positional=tuple(_ROLES), skip_bad_rows=skip_bad_rows)
+    for role in _ROLES:
+        table.clean_ids(role)
+    known = pl.Series(log.users.ids, dtype=pl.String)
+    rows = len(table.frame)
+    codes, ids = number_ids(known, table.frame["follower"], table.frame["followee"])
+    table.frame = table.frame.clear()
+    follower, followee = codes[len(known) :].reshape(2, rows)
+
+    joined = np.zeros(len(ids), bool)
+    joined[log.user] = True
+    if not rows and table.format != "frame":
+        raise InputError(f"{table.name}: holds no follows. Export it again, or leave it out.")
+    if rows and len(log) and not (joined[follower].any() or joined[followee].any()):
+        raise InputError(
+            f"{table.name}: shares no ids with the log. It has {ids[int(follower[0])]!r} and "
+            f"{ids[int(followee[0])]!r}; the log has {log.users.ids[log.user[0]]!r}. "
+            "Use the same kind of id in both, names or numbers, spelled alike."
+        )
+
+    pairs = (follower.astype(np.int64) << 32 | followee)[follower != followee]
+    pairs.sort()
+    distinct = pairs[np.diff(pairs, prepend=-1) > 0]
+    follows = np.empty((len(distinct), 2), np.int32)
+    follows[:, 0], follows[:, 1] = distinct >> 32, distinct & 0xFFFFFFFF
+    dropped = {
+        **{f"follows: {reason}": count for reason, count in table.dropped.items()},
+        "follows: an account follows itself": rows - len(pairs),
+        "follows: the pair is repeated": len(pairs) - len(distinct),
+    }
+    reading = replace(
+        log.reading,
+        columns=log.reading.columns | table.columns,
+        dropped=log.reading.dropped | {why: count for why, count in dropped.items() if count},
+    )
+    return replace(log, users=Vocabulary(ids), follows=follows, reading=reading)
