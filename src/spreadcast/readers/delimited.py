@@ -129,7 +129,7 @@ def _read_regular(text: bytes, separator: str, layout: Layout) -> pl.DataFrame |
 
 def _read_loosely_quoted(name: str, text: bytes, separator: str, layout: Layout) -> pl.DataFrame:
     """Read text with quotes inside bare values, or with spaces around quoted ones."""
-    schema = pl.Schema({**_schema(layout), "line": pl.UInt32})
+    schema = _schema(layout) | {"line": pl.UInt32}
     rows = _loose_rows(name, text, separator, layout.start, len(schema) - 1)
     parts: list[pl.DataFrame] = []
     while (batch := list(islice(rows, _BATCH_ROWS))) or not parts:
