@@ -39,6 +39,16 @@ Roles = Mapping[str, Role]
 
 
 @dataclass(frozen=True)
+class Wanted:
+    """What a caller asks of a table; `read_table` explains the fields."""
+
+    roles: Roles
+    positional: Sequence[str] = ()
+    skip_bad_rows: bool = False
+    keep_long_rows: bool = False
+
+
+@dataclass(frozen=True)
 class Layout:
     """Where a table's data starts (a row index), its header, and each role's column index."""
 
@@ -129,10 +139,9 @@ def _listed(names: Sequence[str]) -> str:
     return shown + (", ..." if len(names) > 30 else "")
 
 
-def find_layout(
-    name: str, head: Sequence[Sequence[str]], roles: Roles, positional: Sequence[str]
-) -> Layout:
+def find_layout(name: str, head: Sequence[Sequence[str]], wanted: Wanted) -> Layout:
     """Find the header among a table's first rows, or else give `positional` roles in order."""
+    roles, positional = wanted.roles, wanted.positional
     rows = [[cell.strip() for cell in row] for row in head]
     filled = [sum(map(bool, row)) for row in rows]
     if not any(filled):

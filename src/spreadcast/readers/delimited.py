@@ -4,14 +4,14 @@ import csv
 import io
 import re
 from collections import Counter
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator
 from itertools import islice
 from typing import Literal
 
 import polars as pl
 
 from spreadcast.errors import InputError
-from spreadcast.readers.columns import HEAD_ROWS, Layout, Roles, find_layout, header_score
+from spreadcast.readers.columns import HEAD_ROWS, Layout, Roles, Wanted, find_layout, header_score
 from spreadcast.readers.rows import Table, stripped
 
 _FORMATS = {
@@ -27,16 +27,14 @@ MAX_FIELD = 16 << 20
 """A longer value is an unclosed quote. A paper's 3,000 affiliations take about 1 MB."""
 
 
-def read_delimited(
-    name: str, text: bytes, roles: Roles, positional: Sequence[str], skip_bad_rows: bool
-) -> Table:
+def read_delimited(name: str, text: bytes, wanted: Wanted) -> Table:
     """Read the wanted columns of UTF-8 `text`, whose lines end in ``\\n``."""
     csv.field_size_limit(max(csv.field_size_limit(), MAX_FIELD))
     lines = text[:_HEAD_BYTES].decode(errors="ignore").split("\n", HEAD_ROWS)[:HEAD_ROWS]
     if lines[0].count("\0") > 1:
         raise InputError(f"{name}: is not a table in a known format. Save it as CSV in UTF-8.")
-    separator, head = _split_head(lines, roles)
-    layout = find_layout(name, head, roles, positional)
+    separator, head = _split_head(lines, wanted.roles)
+    layout = find_layout(name, head, wanted)
     if separator == " ":
         text = re.sub(rb"(?m)^ +| +$|(?<= ) +", b"", text.replace(b"\t", b" "))
 
@@ -47,13 +45,16 @@ def read_delimited(
         frame = _read_loosely_quoted(name, text, separator, layout)
 
     columns = {role: layout.header[index] for role, index in layout.taken.items()}
-    table = Table(name, _FORMATS[separator], frame, columns, layout.header, "line", skip_bad_rows)
-    table.reject(
-        frame["overflows"],
-        None,
-        "the row has more values than the table has columns",
-        f"Put quotes around values that contain {separator!r}",
+    table = Table(
+        name, _FORMATS[separator], frame, columns, layout.header, "line", wanted.skip_bad_rows
     )
+    if layout.has_header and not wanted.keep_long_rows:
+        table.reject(
+            frame["overflows"],
+            None,
+            "the row has more values than the table has columns",
+            f"Put quotes around values that contain {separator!r}",
+        )
     table.frame = table.frame.drop("overflows")
     return table
 
@@ -79,7 +80,7 @@ def _split_head(lines: list[str], roles: Roles) -> tuple[str, list[list[str]]]:
     return best, heads[best]
 
 
-def _wanted(cells: pl.LazyFrame, layout: Layout, line: pl.Expr) -> pl.LazyFrame:
+def _data_rows(cells: pl.LazyFrame, layout: Layout, line: pl.Expr) -> pl.LazyFrame:
     """From all cells and two spare columns, the roles' columns of the rows that hold data."""
     width = len(layout.header)
     values = {role: stripped(pl.nth(index)) for role, index in layout.taken.items()}
@@ -88,7 +89,7 @@ def _wanted(cells: pl.LazyFrame, layout: Layout, line: pl.Expr) -> pl.LazyFrame:
     rows = cells.select(
         **values,
         line=line.cast(pl.UInt32),
-        overflows=overflows if layout.has_header else pl.lit(False),
+        overflows=overflows,
         filled=pl.any_horizontal(False, *(cell.str.contains(r"\S") for cell in others)),
     )
     filled = pl.any_horizontal("filled", "overflows", pl.col(list(values)).is_not_null())
@@ -122,7 +123,7 @@ def _read_regular(text: bytes, separator: str, layout: Layout) -> pl.DataFrame |
         breaks = pl.sum_horizontal(pl.col(list(schema)).str.count_matches("\n", literal=True))
         line += breaks.cum_sum() - breaks
     try:
-        return _wanted(cells.select(*schema, "line"), layout, line).collect(engine="streaming")
+        return _data_rows(cells.select(*schema, "line"), layout, line).collect(engine="streaming")
     except pl.exceptions.ComputeError:
         return None
 
@@ -134,7 +135,7 @@ def _read_loosely_quoted(name: str, text: bytes, separator: str, layout: Layout)
     parts: list[pl.DataFrame] = []
     while (batch := list(islice(rows, _BATCH_ROWS))) or not parts:
         cells = pl.LazyFrame(batch, schema=schema, orient="row")
-        parts.append(_wanted(cells, layout, pl.col("line")).collect())
+        parts.append(_data_rows(cells, layout, pl.col("line")).collect())
     return pl.concat(parts)
 
 

@@ -15,7 +15,7 @@ from spreadcast.data.clock import SECONDS, Clock
 from spreadcast.data.vocabulary import Vocabulary
 from spreadcast.errors import DataWarning, InputError, check_choice
 from spreadcast.files import PathLike
-from spreadcast.readers.columns import Roles
+from spreadcast.readers.columns import Roles, Wanted
 from spreadcast.readers.folders import log_files
 from spreadcast.readers.follows import with_follows
 from spreadcast.readers.ids import number_ids, renumber
@@ -132,7 +132,7 @@ def _read_files(paths: Sequence[PathLike], roles: Roles, skip_bad_rows: bool) ->
             table.put("cascade", table.frame["cascade"] + lines_before)
             lines_before = table.frame["cascade"][-1] if len(table.frame) else lines_before
         else:
-            table = parse_table(name, content, roles, (), skip_bad_rows)
+            table = parse_table(name, content, Wanted(roles, skip_bad_rows=skip_bad_rows))
         tables.append(table)
     return tables
 

@@ -1,5 +1,6 @@
 """Who follows whom."""
 
+import re
 from dataclasses import replace
 
 import numpy as np
@@ -9,7 +10,7 @@ from spreadcast.data.cascades import Cascades
 from spreadcast.data.vocabulary import Vocabulary
 from spreadcast.errors import InputError
 from spreadcast.readers.ids import number_ids
-from spreadcast.readers.tables import Role, TableSource, read_table
+from spreadcast.readers.tables import Role, Table, TableSource, read_table
 
 # "user,follower" and "user,followee" are both common, so a bare "user" takes the role left over.
 _EITHER = "user user_id username user_name screen_name account account_id"
@@ -18,13 +19,16 @@ _ROLES = {
         "follower follower_id follower_name follower_user_id followers fan fan_id subscriber "
         "subscriber_id truster trustor",
         f"source source_id source_user src from from_id from_user from_user_id {_EITHER}",
+        pattern=r"^\D*follower\D*$",
     ),
     "followee": Role(
         "followee followee_id followee_name followee_user_id followed followed_id followed_user "
         "followed_user_id following following_id follows friend friend_id leader trustee",
         f"target target_id target_user dst destination to to_id to_user to_user_id {_EITHER}",
+        pattern=r"^\D*follow(ee|ed|ing)\D*$",
     ),
 }
+_HEADER_WORD = re.compile(r"user|node|account|name|id\b|^[abuv]$", re.IGNORECASE)
 
 
 def with_follows(log: Cascades, source: TableSource, skip_bad_rows: bool = False) -> Cascades:
@@ -33,6 +37,9 @@ def with_follows(log: Cascades, source: TableSource, skip_bad_rows: bool = False
     for role in _ROLES:
         table.clean_ids(role)
     known = pl.Series(log.users.ids, dtype=pl.String)
+    if _starts_with_unknown_header(table, known):
+        table.frame = table.frame[1:]
+        table.dropped["the first line was taken for a header"] = 1
     rows = len(table.frame)
     codes, ids = number_ids(known, table.frame["follower"], table.frame["followee"])
     table.frame = table.frame.clear()
@@ -65,3 +72,14 @@ def with_follows(log: Cascades, source: TableSource, skip_bad_rows: bool = False
         dropped=log.reading.dropped | {why: count for why, count in dropped.items() if count},
     )
     return replace(log, users=Vocabulary(ids), follows=follows, reading=reading)
+
+
+def _starts_with_unknown_header(table: Table, known: pl.Series) -> bool:
+    """Whether the first pair is words such as user1,user2 that name no account elsewhere."""
+    if table.columns["follower"] != "column 1" or len(table.frame) < 2:
+        return False
+    pairs = table.frame.select(*_ROLES)
+    words = list(pairs.row(0))
+    return all(map(_HEADER_WORD.search, words)) and not any(
+        ids.is_in(words).any() for ids in (known, *pairs[1:])
+    )

@@ -1,13 +1,12 @@
 """Tables that come as polars or pandas frames."""
 
-from collections.abc import Sequence
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
 import polars as pl
 
 from spreadcast.errors import InputError
-from spreadcast.readers.columns import Roles, header_score, match_columns
+from spreadcast.readers.columns import Wanted, header_score, match_columns
 from spreadcast.readers.rows import Table, numbered
 
 if TYPE_CHECKING:
@@ -42,17 +41,11 @@ def _from_pandas(column: "pd.Series") -> pl.Series:
     return pl.Series(values, strict=False)
 
 
-def read_frame(
-    name: str,
-    format: str,
-    frame: pl.DataFrame | pl.LazyFrame,
-    roles: Roles,
-    positional: Sequence[str],
-    skip_bad_rows: bool,
-) -> Table:
+def read_frame(name: str, format: str, frame: pl.DataFrame | pl.LazyFrame, wanted: Wanted) -> Table:
     while nested := [n for n, kind in frame.collect_schema().items() if kind == pl.Struct]:
         frame = frame.unnest(nested, separator=".")
     header = frame.collect_schema().names()
+    roles, positional = wanted.roles, wanted.positional
     needed = sum(roles[role].required for role in positional)
     unnamed = all(role.chosen is None for role in roles.values())
     if positional and unnamed and len(header) >= needed and not header_score(header, roles)[1]:
@@ -62,4 +55,4 @@ def read_frame(
     if isinstance(frame, pl.LazyFrame):
         frame = frame.select(set(taken.values())).collect()
     rows = pl.DataFrame({role: frame[column] for role, column in taken.items()})
-    return Table(name, format, numbered(rows, 1), taken, header, "row", skip_bad_rows)
+    return Table(name, format, numbered(rows, 1), taken, header, "row", wanted.skip_bad_rows)

@@ -2,13 +2,12 @@
 
 import json
 import re
-from collections.abc import Sequence
 
 import numpy as np
 import polars as pl
 
 from spreadcast.errors import InputError
-from spreadcast.readers.columns import Roles
+from spreadcast.readers.columns import Wanted
 from spreadcast.readers.frames import read_frame
 from spreadcast.readers.rows import Table, damaged
 
@@ -27,18 +26,16 @@ def check_nesting(name: str, documents: pl.Series) -> None:
             )
 
 
-def read_json(
-    name: str, text: bytes, roles: Roles, positional: Sequence[str], skip_bad_rows: bool
-) -> Table:
+def read_json(name: str, text: bytes, wanted: Wanted) -> Table:
     try:
         if re.match(rb"\s*\[", text):
             check_nesting(name, pl.Series([text]).cast(pl.String))
             frame = pl.read_json(text, infer_schema_length=None)
-            return read_frame(name, "JSON", frame, roles, positional, skip_bad_rows)
+            return read_frame(name, "JSON", frame, wanted)
         lines = pl.read_lines(text, name="text", row_index_name="line", row_index_offset=1)
         lines = lines.filter(pl.col("text").str.contains(r"\S"))
         check_nesting(name, lines["text"])
-        records = Table(name, "JSON Lines", lines, {}, skip_bad_rows=skip_bad_rows)
+        records = Table(name, "JSON Lines", lines, {}, skip_bad_rows=wanted.skip_bad_rows)
         try:
             frame = pl.read_ndjson(text, infer_schema_length=None)
         except pl.exceptions.PolarsError:
@@ -46,7 +43,7 @@ def read_json(
             records.reject(broken, None, "the line is not one whole JSON record", "Correct it")
             sound = records.frame["text"].str.join("\n").item().encode()
             frame = pl.read_ndjson(sound, infer_schema_length=None)
-        table = read_frame(name, records.format, frame, roles, positional, skip_bad_rows)
+        table = read_frame(name, records.format, frame, wanted)
         table.put("line", records.frame["line"].gather(table.frame["line"] - 1))
     except (pl.exceptions.PolarsError, pl.exceptions.PanicException) as error:
         raise damaged(name, "JSON table", error) from error

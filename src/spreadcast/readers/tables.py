@@ -8,7 +8,7 @@ from typing import TYPE_CHECKING, Union
 import polars as pl
 
 from spreadcast.files import PathLike
-from spreadcast.readers.columns import Role, Roles
+from spreadcast.readers.columns import Role, Roles, Wanted
 from spreadcast.readers.delimited import read_delimited
 from spreadcast.readers.frames import as_polars, read_frame
 from spreadcast.readers.json_tables import check_nesting, read_json
@@ -32,6 +32,7 @@ def read_table(
     *,
     positional: Sequence[str] = (),
     skip_bad_rows: bool = False,
+    keep_long_rows: bool = False,
 ) -> Table:
     """Read the columns that play `roles` from a file or a frame.
 
@@ -43,10 +44,12 @@ def read_table(
         positional: The roles of the first columns in a table with no header. By default a
             header is required.
         skip_bad_rows: Whether the table drops and counts a bad row, instead of raising.
+        keep_long_rows: Whether a row may have more values than the header has names.
     """
+    wanted = Wanted(roles, positional, skip_bad_rows, keep_long_rows)
     if isinstance(source, str | os.PathLike):
-        return parse_table(str(source), read_content(source), roles, positional, skip_bad_rows)
-    return read_frame("the frame", "frame", as_polars(source), roles, positional, skip_bad_rows)
+        return parse_table(str(source), read_content(source), wanted)
+    return read_frame("the frame", "frame", as_polars(source), wanted)
 
 
 def read_content(path: PathLike) -> bytes:
@@ -64,19 +67,17 @@ def is_plain_text(content: bytes) -> bool:
     return not (content.startswith((_PARQUET, *_WORKBOOK)) or _JSON.match(content))
 
 
-def parse_table(
-    name: str, content: bytes, roles: Roles, positional: Sequence[str], skip_bad_rows: bool
-) -> Table:
+def parse_table(name: str, content: bytes, wanted: Wanted) -> Table:
     """`read_table` for what `read_content` gave."""
     if content.startswith(_PARQUET):
         try:
             frame = pl.scan_parquet(content)
-            return read_frame(name, "Parquet", frame, roles, positional, skip_bad_rows)
+            return read_frame(name, "Parquet", frame, wanted)
         except (pl.exceptions.PolarsError, pl.exceptions.PanicException, OSError) as error:
             raise damaged(name, "Parquet file", error) from error
     if content.startswith(_WORKBOOK):
         from spreadcast.readers.workbooks import read_workbook
 
-        return read_workbook(name, content, roles, positional, skip_bad_rows)
+        return read_workbook(name, content, wanted)
     read = read_json if _JSON.match(content) else read_delimited
-    return read(name, content, roles, positional, skip_bad_rows)
+    return read(name, content, wanted)

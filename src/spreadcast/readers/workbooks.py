@@ -2,19 +2,16 @@
 
 import io
 import zipfile
-from collections.abc import Sequence
 
 import fastexcel
 import polars as pl
 
-from spreadcast.readers.columns import HEAD_ROWS, Roles, find_layout, header_score
+from spreadcast.readers.columns import HEAD_ROWS, Wanted, find_layout, header_score
 from spreadcast.readers.rows import Table, damaged, numbered, stripped
 from spreadcast.readers.text import check_size
 
 
-def read_workbook(
-    name: str, data: bytes, roles: Roles, positional: Sequence[str], skip_bad_rows: bool
-) -> Table:
+def read_workbook(name: str, data: bytes, wanted: Wanted) -> Table:
     """Read the first sheet that has the wanted columns."""
 
     def head(sheet: str) -> list[list[str]]:
@@ -25,7 +22,7 @@ def read_workbook(
 
     def merit(sheet: str) -> tuple[bool, bool]:
         rows = heads[sheet]
-        return any(header_score(row, roles)[0] for row in rows), any(map(any, rows))
+        return any(header_score(row, wanted.roles)[0] for row in rows), any(map(any, rows))
 
     try:
         if data.startswith(b"PK"):
@@ -38,7 +35,7 @@ def read_workbook(
             if merit(sheet)[0]:
                 break
         sheet = max(heads, key=merit)
-        layout = find_layout(name, heads[sheet], roles, positional)
+        layout = find_layout(name, heads[sheet], wanted)
         cells = book.load_sheet(
             sheet, header_row=None, skip_rows=layout.start, schema_sample_rows=None
         ).to_polars()
@@ -51,5 +48,5 @@ def read_workbook(
     columns = {role: layout.header[index] for role, index in layout.taken.items()}
     rows = numbered(rows, layout.start + 1)
     return Table(
-        name, f"Excel, sheet {sheet!r}", rows, columns, layout.header, "row", skip_bad_rows
+        name, f"Excel, sheet {sheet!r}", rows, columns, layout.header, "row", wanted.skip_bad_rows
     )

@@ -1,0 +1,101 @@
+"""`spreadcast inspect`."""
+
+from collections.abc import Iterator
+from pathlib import Path
+from typing import TYPE_CHECKING, Annotated, Any
+
+from typer import Argument, Option
+
+from spreadcast.cli import options
+from spreadcast.cli.output import emit
+from spreadcast.errors import InputError
+
+if TYPE_CHECKING:
+    from spreadcast.data.cascades import Cascades
+    from spreadcast.data.papers import Papers
+
+Facts = Iterator[tuple[str, object]]
+
+
+@options.reads_events
+def inspect(
+    files: Annotated[list[Path], Argument(help="Event logs, or the files of one bibliography.")],
+    follows: options.Follows = None,
+    topic: Annotated[
+        list[str] | None, Option(help="Count a topic's papers and new authors; repeatable.")
+    ] = None,
+    format: options.FormatOption = None,
+    output: options.Output = None,
+    **reading: Any,
+) -> None:
+    """Say what was read, which columns were taken, and what was dropped and why."""
+    import polars as pl
+
+    from spreadcast.readers.events import read_cascades
+    from spreadcast.readers.papers import is_bibliography, read_papers
+
+    options.keep_inputs(output, *files, follows)
+    named_as_log = follows or reading["cascade_column"] or reading["user_column"]
+    if topic and named_as_log:
+        raise InputError("--topic is for bibliographies, and the other options for event logs.")
+    if topic or (not named_as_log and is_bibliography(files)):
+        facts = list(_paper_facts(read_papers(files), topic or []))
+    else:
+        logs = (read_cascades(file, follows, **reading) for file in files)
+        facts = [fact for log in logs for fact in _log_facts(log)]
+    rows = [(fact, str(value)) for fact, value in facts]
+    emit(pl.DataFrame(rows, ["fact", "value"], orient="row"), format, output)
+
+
+def _log_facts(log: "Cascades") -> Facts:
+    import numpy as np
+
+    yield "file", log.reading.source
+    yield "format", log.reading.format
+    for role, column in log.reading.columns.items():
+        yield f"{role} column", column
+    sizes, activity = np.bincount(log.cascade), np.bincount(log.user, minlength=len(log.users))
+    yield "events", len(log)
+    yield "cascades", len(log.cascade_ids)
+    yield "users", np.count_nonzero(activity)
+    yield "users with one event", np.count_nonzero(activity == 1)
+    yield "median cascade size", f"{np.median(sizes):g}"
+    yield "largest cascade size", sizes.max()
+    if log.part is not None:
+        for name, count in zip(
+            ("training", "validation", "test"), np.bincount(log.part), strict=True
+        ):
+            yield f"{name} cascades", count
+    if "parent" in log.reading.columns:
+        yield "events with a parent", np.count_nonzero(log.parent >= 0)
+    kinds = {
+        "dates": "dates",
+        "numbers": f"numbers, in {log.clock.unit or 'no stated unit (see --time-unit)'}",
+        "order": "none, so events are taken in file order",
+    }
+    yield "times", kinds[log.clock.kind]
+    if log.clock.kind != "order":
+        yield "first time", log.clock.show(log.time[0])
+        yield "last time", log.clock.show(log.time[-1])
+    if "follower" in log.reading.columns:
+        linked = np.bincount(log.follows.ravel(), minlength=len(log.users)) > 0
+        yield "follows", len(log.follows)
+        yield "users in the follow graph", np.count_nonzero(linked & (activity > 0))
+    if idle := np.count_nonzero(activity == 0):
+        yield "accounts with no event", idle
+    yield "dropped", sum(log.reading.dropped.values())
+    for reason, count in log.reading.dropped.items():
+        yield f"dropped: {reason}", count
+
+
+def _paper_facts(papers: "Papers", topics: list[str]) -> Facts:
+    yield from papers.describe().items()
+    for topic in topics:
+        years = papers.topic_by_year(topic)
+        yield "topic", topic
+        yield "papers on the topic", years["papers"].sum()
+        yield "authors on the topic", years["new_authors"].sum()
+        for year, count, new_authors in years.rows():
+            yield f"in {year}", f"papers: {count}, new authors: {new_authors}"
+        for title in papers.sample_titles(topic):
+            yield "a matching title", title
