@@ -1,0 +1,109 @@
+"""What every format is read into: one frame of records for each file."""
+
+import re
+from collections.abc import Iterable
+from dataclasses import dataclass
+from itertools import islice
+from typing import NamedTuple
+
+import polars as pl
+
+YEAR = r"(?:^|\D)((?:1[4-9]|20)\d\d)(?:\D|$|[01]\d[0-3]\d$)"
+"""A year from 1400 to 2099, alone or within a date."""
+LISTS = ("authors", "author_ids", "keywords", "references")
+_NOBODY = r"(?i)^(?:\[no author name available\]|\[?anonymous\]?|et al\.?|n/a|-+)$"
+_BATCH = 5_000
+_JOINER = "\x1f"
+_ORCID = re.compile(r"(\d{4})-?(\d{4})-?(\d{4})-?(\d{3}[\dX])")
+
+
+class Record(NamedTuple):
+    """One paper as its source wrote it. Empty text stands for a missing value."""
+
+    title: str | None
+    year: str | None
+    authors: list[str]
+    venue: str | None
+    id: str | None = None
+    doi: str | None = None
+    pmid: str | None = None
+    abstract: str | None = None
+    author_ids: Iterable[str] = ()
+    """Nothing, or one for each author: empty, or a scheme and a value, as in "orcid:0000-..."."""
+    keywords: Iterable[str] = ()
+    references: Iterable[str] = ()
+
+
+@dataclass(frozen=True)
+class Export:
+    """The records of one file, in those columns of `Record` that it fills."""
+
+    format: str
+    records: pl.DataFrame
+    registry: str | None = None
+    """The database behind `id`, if in it different ids always mean different papers."""
+    exact_names: bool = False
+    """Whether the source spells each person in one way, so that any difference counts."""
+
+
+def orcid(text: str | None) -> str:
+    """An entry of `Record.author_ids` for the ORCID in `text`, however it is written."""
+    found = _ORCID.search(text.upper()) if text else None
+    return "orcid:" + "-".join(found.groups()) if found else ""
+
+
+def to_frame(records: Iterable[Record]) -> pl.DataFrame:
+    """Collect records a batch at a time, so that few are ever held as Python objects."""
+    records = iter(records)
+    frames = []
+    while (batch := list(islice(records, _BATCH))) or not frames:
+        columns = list(zip(*batch, strict=True)) or [()] * len(Record._fields)
+        # Polars builds lists far faster by splitting text than from Python lists.
+        texts = {
+            name: pl.Series(list(map(_JOINER.join, cells)) if name in LISTS else cells, dtype=str)
+            for name, cells in zip(Record._fields, columns, strict=True)
+        }
+        frames.append(
+            pl.DataFrame(texts).with_columns(
+                pl.col(LISTS).replace("", None).str.split(_JOINER),
+                pl.col("year").str.extract(YEAR).cast(pl.Int16, strict=False),
+            )
+        )
+    return pl.concat(frames)
+
+
+def tidy(records: pl.DataFrame) -> pl.DataFrame:
+    """Even out white space, make missing values null, and drop optional columns left empty."""
+    if "venue" not in records.columns:
+        records = records.with_columns(venue=pl.lit(None, pl.String))
+    columns = []
+    for column in _named_authors(records):
+        cells = pl.col(column.name)
+        if column.name in ("keywords", "references"):
+            cells = cells.list.eval(_text(pl.element())).list.drop_nulls()
+            cells = pl.when(cells.list.len() > 0).then(cells.list.unique(maintain_order=True))
+        elif column.name == "doi":
+            cells = cells.str.extract(r"(10\.\d{4,9}/\S+)").str.to_lowercase()
+        elif column.dtype == pl.String:
+            cells = _text(cells)
+        clean = column.to_frame().select(cells).to_series()
+        if clean.count() or column.name in Record._fields[:4]:
+            columns.append(clean)
+    return pl.DataFrame(columns)
+
+
+def _text(cells: pl.Expr) -> pl.Expr:
+    cells = cells.str.replace_all(r"\s{2,}|[^\S ]", " ").str.strip_chars(" \ufeff\u200b")
+    return cells.replace("", None)
+
+
+def _named_authors(records: pl.DataFrame) -> pl.DataFrame:
+    """Drop the authors who have no name, with their ids. An unknown id becomes null."""
+    name = _text(pl.element()).str.normalize("NFC").str.replace(_NOBODY, "").replace("", None)
+    records = records.with_columns(pl.col("authors").list.eval(name))
+    if "author_ids" in records.columns:
+        ids = pl.col("author_ids").list.eval(pl.element().replace("", None))
+        named = pl.col("authors").list.eval(pl.element().is_not_null().arg_true())
+        ids = ids.list.gather(named.fill_null([]), null_on_oob=True)
+        records = records.with_columns(pl.when(ids.list.drop_nulls().list.len() > 0).then(ids))
+    return records.with_columns(pl.col("authors").list.drop_nulls())
