@@ -8,7 +8,7 @@ __version__ = "0.1.0"
 # Imported on first use, so that `spreadcast --help` and light jobs skip the heavy libraries.
 _HOMES = {
     "DataWarning": "errors",
-    "DenseModel": "cascade.model",
+    "DenseModel": "cascade.dense",
     "InputError": "errors",
     "choose_seeds": "simulation.seeds",
     "evaluate": "evaluation.cascades",

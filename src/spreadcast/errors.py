@@ -1,5 +1,6 @@
 """What Spreadcast raises and warns when the fault is in the input."""
 
+import warnings
 from collections.abc import Collection
 
 
@@ -14,3 +15,7 @@ class DataWarning(UserWarning):
 def check_choice(what: str, value: str, choices: Collection[str]) -> None:
     if value not in choices:
         raise InputError(f"Unknown {what} {value!r}. Choose from: {', '.join(choices)}.")
+
+
+def warn(message: str) -> None:
+    warnings.warn(message, DataWarning, stacklevel=3)

@@ -1,8 +1,11 @@
 """Options that several commands share."""
 
+import functools
+import inspect
+from collections.abc import Callable
 from enum import StrEnum
 from pathlib import Path
-from typing import Annotated
+from typing import Annotated, Any
 
 from typer import Argument, Option
 
@@ -59,6 +62,47 @@ SkipBadRows = Annotated[
     bool, Option("--skip-bad-rows", help="Drop and count bad rows instead of stopping.")
 ]
 
+_READING = {
+    "cascade_column": CascadeColumn,
+    "user_column": UserColumn,
+    "time_column": TimeColumn,
+    "parent_column": ParentColumn,
+    "date_order": DateOrder,
+    "time_unit": TimeUnit,
+    "skip_bad_rows": SkipBadRows,
+}
+
+ModelFile = Annotated[Path, Argument(help="A file written by `spreadcast fit`.")]
+Events = Annotated[Path | None, Argument(help="Events of the cascades to ask about.")]
+CascadeIds = Annotated[
+    list[str] | None, Option("--cascade", metavar="ID", help="A cascade to ask about; repeatable.")
+]
+Now = Annotated[
+    str | None, Option(metavar="TIME", help="Use nothing later. Default: the latest time held.")
+]
+
+
+def reads_events(command: Callable[..., None]) -> Callable[..., None]:
+    """Give a command the options of `read_cascades`, which it takes as `**reading`."""
+    *own, _ = inspect.signature(command).parameters.values()
+    added = [
+        inspect.Parameter(
+            name,
+            inspect.Parameter.KEYWORD_ONLY,
+            default=False if kind is SkipBadRows else None,
+            annotation=kind,
+        )
+        for name, kind in _READING.items()
+    ]
+
+    @functools.wraps(command)
+    def with_options(**given: Any) -> None:
+        command(**given)
+
+    with_options.__signature__ = inspect.Signature([*own, *added])  # type: ignore[attr-defined]
+    with_options.__annotations__ = {option.name: option.annotation for option in [*own, *added]}
+    return with_options
+
 
 def parse_settings(pairs: list[str] | None) -> dict[str, str]:
     settings = {}
@@ -70,3 +114,10 @@ def parse_settings(pairs: list[str] | None) -> dict[str, str]:
             raise InputError(f"{key} is not a model setting. See the command's options in --help.")
         settings[key.strip()] = value
     return settings
+
+
+def keep_inputs(output: Path | None, *inputs: Path | None) -> None:
+    """Refuse to write a result over a file that it is made from."""
+    for path in inputs:
+        if output and path and output.is_file() and path.exists() and output.samefile(path):
+            raise InputError(f"{output} is an input of this command. Write to another file.")

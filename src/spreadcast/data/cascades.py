@@ -50,9 +50,12 @@ class Cascades:
         return len(self.user)
 
     def __repr__(self) -> str:
+        return f"Cascades({self.describe()})"
+
+    def describe(self) -> str:
         return (
-            f"Cascades({len(self):,} events, {len(self.cascade_ids):,} cascades, "
-            f"{len(self.users):,} users, {len(self.follows):,} follows)"
+            f"{len(self):,} events, {len(self.cascade_ids):,} cascades, "
+            f"{len(self.users):,} users, {len(self.follows):,} follows"
         )
 
     @property

@@ -35,11 +35,15 @@ def is_model_file(path: PathLike) -> bool:
         return file.read(64)[8:].startswith(b'{"__metadata__":{"%s"' % _KEY.encode())
 
 
-def read_model_file(path: PathLike, kind: str | None = None) -> tuple[dict[str, Any], Arrays]:
+def check_model_file(path: PathLike) -> None:
     if not Path(path).exists():
         raise InputError(f"{path}: no such file.")
     if not is_model_file(path):
         raise InputError(f"{path} is not a Spreadcast model file. Make one with `spreadcast fit`.")
+
+
+def read_model_file(path: PathLike, kind: str | None = None) -> tuple[dict[str, Any], Arrays]:
+    check_model_file(path)
     damaged = InputError(f"{path} is damaged or cut off. Restore a copy, or fit the model again.")
     try:
         with safetensors.safe_open(path, "numpy") as file:

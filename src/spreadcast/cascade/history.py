@@ -1,0 +1,298 @@
+"""The events that a model holds, indexed by time, by cascade and by user."""
+
+from dataclasses import dataclass
+from functools import cached_property
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from spreadcast.cascade.timelines import (
+    Timelines,
+    build_timelines,
+    find,
+    grown,
+    insert,
+    remove,
+    with_room,
+)
+from spreadcast.compiled import kernel
+from spreadcast.data.cascades import Cascades
+from spreadcast.data.clock import SECONDS, Clock
+from spreadcast.data.model_file import Arrays
+from spreadcast.data.splits import distinct_pairs
+from spreadcast.data.steps import UNKNOWN, Steps
+from spreadcast.data.vocabulary import Vocabulary
+from spreadcast.errors import InputError, check_choice
+
+_TIMES = {"dates": "dates", "numbers": "plain numbers as times", "order": "no times"}
+
+
+class Events(NamedTuple):
+    cascade: np.ndarray
+    user: np.ndarray
+    time: np.ndarray
+    parent: np.ndarray
+
+    def take(self, rows: np.ndarray | slice) -> "Events":
+        return Events(*(column[rows] for column in self))
+
+
+class Links(NamedTuple):
+    """The accounts linked to u are `other[start[u]:start[u + 1]]`. Later users have no row."""
+
+    start: np.ndarray
+    other: np.ndarray
+
+
+@dataclass(frozen=True)
+class Update:
+    """What an update changed. `moved` events came again with an earlier time, which counts."""
+
+    added: int
+    moved: int
+    repeated: int
+    new_users: int
+    new_cascades: int
+    new_follows: int
+
+
+class History:
+    """A log that grows in time that follows the size of each addition.
+
+    Attributes:
+        by_cascade: each cascade's (user, time, parent).
+        by_user: each user's (cascade, time, position in that cascade).
+        by_parent: for each user, the (user, time, cascade) of events taken from them.
+        known_since: when each user was first named; minus infinity for the follow graph's.
+    """
+
+    def __init__(self, log: Cascades) -> None:
+        self.users, self.cascade_ids = Vocabulary(log.users.ids), Vocabulary(log.cascade_ids.ids)
+        self.clock, self.follows = log.clock, log.follows
+        self._size = len(log)
+        columns = (log.cascade, log.user, log.time, log.parent)
+        self._events = Events(*(_with_spare(column) for column in columns))
+        cascade, user, time, parent = self.events
+        self.by_cascade, position = build_timelines(
+            len(self.cascade_ids), cascade, user, time, parent
+        )
+        self.by_user, _ = build_timelines(len(self.users), user, cascade, time, position)
+        taken = self.events.take(parent >= 0)
+        self.by_parent, _ = build_timelines(
+            len(self.users), taken.parent, taken.user, taken.time, taken.cascade
+        )
+        self.known_since = np.full(len(self.users), np.inf)
+        self._note_users(self.events, log.follows)
+        self.known_since[self.known_since == np.inf] = -np.inf  # given as candidates, with no event
+
+    @property
+    def events(self) -> Events:
+        """All events, in time order."""
+        return self._events.take(slice(self._size))
+
+    @property
+    def latest(self) -> float:
+        return float(self._events.time[self._size - 1])
+
+    @cached_property
+    def followers(self) -> Links:
+        return Links(*_group(self.follows, 1, len(self.users)))
+
+    @cached_property
+    def followees(self) -> Links:
+        return Links(*_group(self.follows, 0, len(self.users)))
+
+    @cached_property
+    def arrivals(self) -> np.ndarray:
+        """`known_since`, sorted."""
+        return np.sort(self.known_since[: len(self.users)])
+
+    def known_targets(self, steps: Steps) -> np.ndarray:
+        """The steps' targets, with UNKNOWN for each who had not been named by `until`."""
+        unseen = self.known_since[np.maximum(steps.target, 0)] >= steps.until
+        return np.where(unseen & (steps.target >= 0), UNKNOWN, steps.target).astype(np.int32)
+
+    def name_unit(self, unit: str | None) -> None:
+        """Say what unit numeric times are in, if that was not said when fitting."""
+        if unit and self.clock == Clock("numbers"):
+            check_choice("time unit", unit, SECONDS)
+            self.clock = Clock("numbers", unit)
+
+    def times_of(self, log: Cascades) -> np.ndarray:
+        """Another log's times on this clock. Without times, its events come after all here."""
+        if self.clock.kind == "order":
+            return self.latest + 1 + np.arange(len(log), dtype=np.float64)
+        theirs, ours = log.clock.seconds_per_unit, self.clock.seconds_per_unit
+        if theirs and ours:
+            return log.time * (theirs / ours)
+        if log.clock.kind != self.clock.kind:
+            raise InputError(
+                f"The model was fitted on {_TIMES[self.clock.kind]}, but these events have "
+                f"{_TIMES[log.clock.kind]}. Give their times in the same form."
+            )
+        return log.time
+
+    def add(self, log: Cascades) -> Update:
+        time = self.times_of(log)
+        before = len(self.users), len(self.cascade_ids), len(self.follows)
+        code = np.append(self.users.add(log.users.ids), np.int32(-1))
+        cascade = self.cascade_ids.add(log.cascade_ids.ids)[log.cascade]
+        new = Events(cascade, code[log.user], time, code[log.parent])
+        self.by_cascade = with_room(self.by_cascade, len(self.cascade_ids), new.cascade)
+        self.by_user = with_room(self.by_user, len(self.users), new.user)
+        earlier_time = _held_times(self.by_cascade, self.by_user, new)
+        counts = new.time < earlier_time
+        new, earlier_time = new.take(counts), earlier_time[counts]
+        moved = np.flatnonzero(earlier_time < np.inf)
+        if len(moved):
+            new.parent[moved] = self._drop(new.take(moved), earlier_time[moved])
+        self.by_parent = with_room(self.by_parent, len(self.users), new.parent[new.parent >= 0])
+        self._events = Events(
+            *(grown(column, self._size + len(new.time)) for column in self._events)
+        )
+        _index(self.by_cascade, self.by_user, self.by_parent, new)
+        _merge(self._events, self._size, new)
+        self._size += len(new.time)
+        if len(log.follows):
+            self.follows = distinct_pairs(np.concatenate([self.follows, code[log.follows]]))
+            self._forget("followers", "followees")
+        self.known_since = grown(self.known_since, len(self.users), np.inf)
+        self._note_users(new, code[log.follows])
+        return Update(
+            added=len(new.time) - len(moved),
+            moved=len(moved),
+            repeated=len(log) - len(new.time),
+            new_users=len(self.users) - before[0],
+            new_cascades=len(self.cascade_ids) - before[1],
+            new_follows=len(self.follows) - before[2],
+        )
+
+    def _drop(self, events: Events, held_time: np.ndarray) -> np.ndarray:
+        """Take out the held copies of `events`; give their parents, from whichever has one."""
+        held = _unindex(self.by_cascade, self.by_user, self.by_parent, events, held_time)
+        start = np.searchsorted(self.events.time, held_time.min())
+        tail = self.events.take(slice(start, None))
+        kept = tail.take(~np.isin(_pairs(tail), _pairs(events)))
+        self._size = int(start) + len(kept.time)
+        for column, values in zip(self.events, kept, strict=True):
+            column[start:] = values
+        return np.where(events.parent >= 0, events.parent, held)
+
+    def _note_users(self, events: Events, follows: np.ndarray) -> None:
+        taken = events.parent >= 0
+        np.minimum.at(self.known_since, events.user, events.time)
+        np.minimum.at(self.known_since, events.parent[taken], events.time[taken])
+        self.known_since[follows.ravel()] = -np.inf
+        self._forget("arrivals")
+
+    def _forget(self, *cached: str) -> None:
+        for name in cached:
+            self.__dict__.pop(name, None)
+
+    def to_arrays(self) -> Arrays:
+        ids = {"users": self.users.to_array(), "cascade_ids": self.cascade_ids.to_array()}
+        return {**self.events._asdict(), **ids, "follows": self.follows}
+
+    @classmethod
+    def from_arrays(cls, arrays: Arrays, clock: Clock) -> "History":
+        ids: dict[str, Any] = {
+            name: Vocabulary.from_array(arrays[name]) for name in ("users", "cascade_ids")
+        }
+        return cls(Cascades(**(arrays | ids), clock=clock))
+
+
+def _with_spare(column: np.ndarray) -> np.ndarray:
+    return grown(column, len(column) + 1)
+
+
+def _pairs(events: Events) -> np.ndarray:
+    return events.cascade.astype(np.int64) << 32 | events.user
+
+
+@kernel
+def _group(pairs: np.ndarray, side: int, users: int) -> tuple[np.ndarray, np.ndarray]:
+    start = np.zeros(users + 2, np.int64)
+    for pair in range(len(pairs)):
+        start[pairs[pair, side] + 2] += 1
+    for user in range(users):
+        start[user + 2] += start[user + 1]
+    other = np.empty(len(pairs), np.int32)
+    for pair in range(len(pairs)):
+        slot = pairs[pair, side] + 1
+        other[start[slot]] = pairs[pair, 1 - side]
+        start[slot] += 1
+    return start[: users + 1], other
+
+
+@kernel
+def _held_times(by_cascade: Timelines, by_user: Timelines, events: Events) -> np.ndarray:
+    """When each event's user joined its cascade according to the index; infinity if never."""
+    times = np.empty(len(events.time))
+    for event in range(len(times)):
+        cascade, user = events.cascade[event], events.user[event]
+        lines, line, key = by_user, user, cascade
+        if by_cascade.length[cascade] < by_user.length[user]:
+            lines, line, key = by_cascade, cascade, user
+        at = find(lines, line, key, -np.inf)
+        times[event] = lines.time[at] if at >= 0 else np.inf
+    return times
+
+
+@kernel
+def _unindex(
+    by_cascade: Timelines,
+    by_user: Timelines,
+    by_parent: Timelines,
+    events: Events,
+    times: np.ndarray,
+) -> np.ndarray:
+    parents = np.empty(len(times), np.int32)
+    for event in range(len(times)):
+        cascade, user, time = events.cascade[event], events.user[event], times[event]
+        at = find(by_cascade, cascade, user, time)
+        parent = parents[event] = by_cascade.extra[at]
+        remove(by_cascade, cascade, at)
+        remove(by_user, user, find(by_user, user, cascade, time))
+        if parent >= 0:
+            at = find(by_parent, parent, user, time)
+            while by_parent.key[at] != user or by_parent.extra[at] != cascade:
+                at += 1
+            remove(by_parent, parent, at)
+    return parents
+
+
+@kernel
+def _index(by_cascade: Timelines, by_user: Timelines, by_parent: Timelines, new: Events) -> None:
+    position = np.empty(len(new.time), np.int64)
+    for event in range(len(position)):
+        cascade, user, time = new.cascade[event], new.user[event], new.time[event]
+        position[event] = insert(by_cascade, cascade, user, time, new.parent[event])
+        insert(by_user, user, cascade, time, position[event])
+        if new.parent[event] >= 0:
+            insert(by_parent, new.parent[event], user, time, cascade)
+    # A late event pushes its cascade's later members back by a position.
+    renumbered = set()
+    for event in range(len(position)):
+        cascade = new.cascade[event]
+        if cascade not in renumbered:
+            renumbered.add(cascade)
+            for place in range(position[event], by_cascade.length[cascade]):
+                at = by_cascade.start[cascade] + place
+                entry = find(by_user, by_cascade.key[at], cascade, by_cascade.time[at])
+                by_user.extra[entry] = place
+
+
+@kernel(_nrt=False)
+def _merge(events: Events, size: int, new: Events) -> None:
+    """Merge from the back, so that only events later than the earliest new one move."""
+    held, fresh = size - 1, len(new.time) - 1
+    while fresh >= 0:
+        at = held + fresh + 1
+        if held >= 0 and events.time[held] > new.time[fresh]:
+            source, row = events, held
+            held -= 1
+        else:
+            source, row = new, fresh
+            fresh -= 1
+        events.cascade[at], events.user[at] = source.cascade[row], source.user[row]
+        events.time[at], events.parent[at] = source.time[row], source.parent[row]

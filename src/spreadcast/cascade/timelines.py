@@ -1,0 +1,133 @@
+"""Many lists of events, each in time order, that can grow in place."""
+
+from typing import NamedTuple
+
+import numpy as np
+
+from spreadcast.compiled import kernel
+from spreadcast.data.steps import ranges
+
+
+class Timelines(NamedTuple):
+    """List i is the `length[i]` entries from `start[i]`; each has a `key`, `time` and `extra`.
+
+    A list that outgrows its `room` moves to the free space, which begins at `free[0]`.
+    """
+
+    start: np.ndarray
+    length: np.ndarray
+    room: np.ndarray
+    key: np.ndarray
+    time: np.ndarray
+    extra: np.ndarray
+    free: np.ndarray
+
+
+def grown(array: np.ndarray, size: int, fill: float = 0) -> np.ndarray:
+    """`array` itself if it has `size` entries, else a copy with room to spare."""
+    if size <= len(array):
+        return array
+    larger = np.zeros(2 * size, array.dtype)  # zero pages cost no memory until they are written
+    larger[: len(array)] = array
+    if fill:
+        larger[len(array) :] = fill
+    return larger
+
+
+def build_timelines(
+    lists: int, owner: np.ndarray, key: np.ndarray, time: np.ndarray, extra: np.ndarray
+) -> tuple[Timelines, np.ndarray]:
+    """Group events that are in time order by `owner`. Also gives each one's place in its list."""
+    room = np.bincount(owner, minlength=lists)
+    size = 2 * len(owner) + 16
+    lines = Timelines(
+        np.cumsum(room) - room,
+        np.zeros(lists, np.int64),
+        room,
+        np.zeros(size, np.int32),
+        np.zeros(size, np.float64),
+        np.zeros(size, np.int32),
+        np.array([len(owner)]),
+    )
+    return lines, _fill(lines, owner, key, time, extra)
+
+
+def with_room(lines: Timelines, lists: int, owners: np.ndarray) -> Timelines:
+    """Make room for one more entry for each of `owners`, among `lists` lists."""
+    start, length, room = (grown(array, lists) for array in lines[:3])
+    owners, more = np.unique(owners, return_counts=True)
+    needed = length[owners] + more
+    full = needed > room[owners]
+    owners, sizes = owners[full], needed[full] + needed[full] // 2
+    starts = lines.free[0] + np.cumsum(sizes) - sizes
+    old, new = ranges(start[owners], length[owners]), ranges(starts, length[owners])
+    free = lines.free + sizes.sum()
+    key, time, extra = (grown(array, free[0]) for array in lines[3:6])
+    for array in (key, time, extra):
+        array[new] = array[old]
+    start[owners], room[owners] = starts, sizes
+    return Timelines(start, length, room, key, time, extra, free)
+
+
+@kernel
+def _fill(
+    lines: Timelines, owner: np.ndarray, key: np.ndarray, time: np.ndarray, extra: np.ndarray
+) -> np.ndarray:
+    place = np.empty(len(owner), np.int32)
+    for event in range(len(owner)):
+        line = owner[event]
+        place[event] = lines.length[line]
+        at = lines.start[line] + place[event]
+        lines.key[at], lines.time[at], lines.extra[at] = key[event], time[event], extra[event]
+        lines.length[line] += 1
+    return place
+
+
+@kernel(_nrt=False)
+def first_from(times: np.ndarray, low: int, high: int, time: float) -> int:
+    """The first index in [low, high) of sorted `times` that is not before `time`, else `high`."""
+    if low == high or times[high - 1] < time:
+        return high
+    while low < high:
+        middle = (low + high) >> 1
+        if times[middle] < time:
+            low = middle + 1
+        else:
+            high = middle
+    return low
+
+
+@kernel(_nrt=False)
+def insert(lines: Timelines, line: int, key: int, time: float, extra: int) -> int:
+    """Insert after all entries that are not later, and return the place in the list."""
+    at = lines.start[line] + lines.length[line]
+    while at > lines.start[line] and lines.time[at - 1] > time:
+        _move(lines, at - 1, at)
+        at -= 1
+    lines.key[at], lines.time[at], lines.extra[at] = key, time, extra
+    lines.length[line] += 1
+    return at - lines.start[line]
+
+
+@kernel(_nrt=False)
+def find(lines: Timelines, line: int, key: int, earliest: float) -> int:
+    """Where `key` stands in the list, looking from the time `earliest` on; else -1."""
+    stop = lines.start[line] + lines.length[line]
+    for at in range(first_from(lines.time, lines.start[line], stop, earliest), stop):
+        if lines.key[at] == key:
+            return at
+    return -1
+
+
+@kernel(_nrt=False)
+def remove(lines: Timelines, line: int, at: int) -> None:
+    lines.length[line] -= 1
+    for place in range(at, lines.start[line] + lines.length[line]):
+        _move(lines, place + 1, place)
+
+
+@kernel(_nrt=False)
+def _move(lines: Timelines, source: int, target: int) -> None:
+    lines.key[target] = lines.key[source]
+    lines.time[target] = lines.time[source]
+    lines.extra[target] = lines.extra[source]

@@ -1,0 +1,29 @@
+"""What `predict` and `forecast` share: a model file, and a question for it."""
+
+from pathlib import Path
+from typing import Any
+
+
+def open_question(
+    model: Path,
+    events: Path | None,
+    cascade: list[str] | None,
+    now: str | None,
+    reading: dict[str, Any],
+    device: str = "auto",
+) -> tuple[Any, dict[str, Any]]:
+    """The model, and the `events`, `cascade` and `now` to ask it with."""
+    from spreadcast.loading import load
+    from spreadcast.readers.events import read_cascades
+    from spreadcast.readers.times import parse_time
+
+    fitted = load(model, "cascade", device=device)
+    fitted.history.name_unit(reading["time_unit"])
+    clock = fitted.history.clock
+    return fitted, {
+        "events": events and read_cascades(events, **reading),
+        "cascade": cascade,
+        "now": now
+        if now is None or clock.kind == "order"
+        else parse_time(now, clock, reading["date_order"]),
+    }

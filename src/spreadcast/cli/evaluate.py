@@ -1,0 +1,53 @@
+"""`spreadcast evaluate`."""
+
+from typing import Annotated, Any
+
+from typer import Option
+
+from spreadcast.cascade import registry
+from spreadcast.cli import options
+from spreadcast.cli.output import emit
+from spreadcast.errors import InputError
+
+
+@options.reads_events
+def evaluate(
+    log: options.Log,
+    follows: options.Follows = None,
+    model: Annotated[
+        list[str] | None, Option(help=f"Repeatable; from {', '.join(registry.MODELS)}.")
+    ] = None,
+    protocol: Annotated[
+        str, Option(help="forward predicts the future; dyhgcn and mshgat are the papers' own.")
+    ] = "forward",
+    within: Annotated[
+        str | None, Option(metavar="DURATION", help="Backtest forecasts this far ahead instead.")
+    ] = None,
+    k: Annotated[int, Option("-k", min=1, help="With --within: users listed for a cascade.")] = 10,
+    settings: options.Set = None,
+    rng: options.Rng = 0,
+    device: options.Device = "auto",
+    format: options.FormatOption = None,
+    output: options.Output = None,
+    **reading: Any,
+) -> None:
+    """Test models on a held-out part of an event log."""
+    import polars as pl
+
+    from spreadcast.evaluation.cascades import run_trials
+    from spreadcast.readers.events import read_cascades
+
+    options.keep_inputs(output, log, follows)
+    models, given = model or [registry.DEFAULT], options.parse_settings(settings)
+    if within and (protocol != "forward" or models != [registry.DEFAULT]):
+        raise InputError(f"--within tests {registry.DEFAULT} under the forward protocol only.")
+    events = read_cascades(log, follows, **reading)
+    if within:
+        from spreadcast.evaluation.forecasts import evaluate_forecasts
+
+        table = evaluate_forecasts(events, within, k=k, rng=rng, **given)
+    else:
+        trials = run_trials(events, models, protocol, rng, device, given)
+        table = pl.DataFrame([trial.summary() for trial in trials])
+    shares = ("calibration_error", "newcomer_share", "coverage")
+    emit(table, format, output, [name for name in table.columns if "@" in name or name in shares])

@@ -1,0 +1,32 @@
+"""`spreadcast fit`."""
+
+from typing import Annotated, Any
+
+from typer import Option
+
+from spreadcast.cascade import registry
+from spreadcast.cli import options
+from spreadcast.progress import note
+
+
+@options.reads_events
+def fit(
+    log: options.Log,
+    output: options.ModelOutput,
+    follows: options.Follows = None,
+    model: Annotated[str, Option(help=f"One of {', '.join(registry.MODELS)}.")] = registry.DEFAULT,
+    settings: options.Set = None,
+    rng: options.Rng = 0,
+    device: options.Device = "auto",
+    **reading: Any,
+) -> None:
+    """Learn from an event log, and write a model file."""
+    from spreadcast.data.splits import training_for_use
+    from spreadcast.readers.events import read_cascades
+
+    options.keep_inputs(output, log, follows)
+    unfitted = registry.create(model, rng, device, **options.parse_settings(settings))
+    events = read_cascades(log, follows, **reading)
+    note(f"Fitting {model} on {events.describe()}.")
+    unfitted.fit(training_for_use(events)).save(output)
+    note(f"Wrote {output}.")

@@ -1,0 +1,29 @@
+"""`spreadcast predict`."""
+
+from typing import Annotated, Any
+
+from typer import Option
+
+from spreadcast.cli import options
+from spreadcast.cli.asking import open_question
+from spreadcast.cli.output import emit
+
+
+@options.reads_events
+def predict(
+    model: options.ModelFile,
+    events: options.Events = None,
+    cascade: options.CascadeIds = None,
+    k: Annotated[int, Option("-k", min=1, help="How many users to list for each cascade.")] = 10,
+    now: options.Now = None,
+    explain: Annotated[bool, Option("--explain", help="Give the evidence for each user.")] = False,
+    device: options.Device = "auto",
+    format: options.FormatOption = None,
+    output: options.Output = None,
+    **reading: Any,
+) -> None:
+    """Rank the users likeliest to join a cascade next."""
+    options.keep_inputs(output, model, events)
+    fitted, question = open_question(model, events, cascade, now, reading, device)
+    table = fitted.predict(**question, k=k, explain=explain)
+    emit(table, format, output, percent=("probability", "newcomer_probability"))

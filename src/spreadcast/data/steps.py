@@ -1,0 +1,113 @@
+"""What a cascade model is asked: prefixes of cascades, and for training, who came next."""
+
+from dataclasses import dataclass, fields, replace
+from typing import Self
+
+import numpy as np
+
+from spreadcast.data.cascades import Cascades
+
+UNKNOWN = -1  # a user whom the model has not met; as a target, a newcomer
+END = -2  # the cascade stops
+
+
+def ranges(starts: np.ndarray, lengths: np.ndarray) -> np.ndarray:
+    """`arange(start, start + length)` for each pair, end to end."""
+    offsets = np.cumsum(lengths) - lengths
+    return np.repeat(starts - offsets, lengths) + np.arange(lengths.sum())
+
+
+@dataclass(frozen=True, eq=False)
+class Sequences:
+    """Cascades laid end to end, each in time order.
+
+    Attributes:
+        starts: int64; sequence s is the entries from `starts[s]` up to `starts[s + 1]`.
+        user, time, parent: one for each entry. A user may be UNKNOWN.
+        cascade: for each sequence, its code in the model's history, or -1.
+    """
+
+    starts: np.ndarray
+    user: np.ndarray
+    time: np.ndarray
+    parent: np.ndarray
+    cascade: np.ndarray
+
+    def __len__(self) -> int:
+        return len(self.cascade)
+
+    @property
+    def lengths(self) -> np.ndarray:
+        return np.diff(self.starts)
+
+    @classmethod
+    def of(cls, log: Cascades) -> "Sequences":
+        """Every cascade of the log that has an event, under the log's own codes."""
+        order = np.argsort(log.cascade, kind="stable")
+        sizes = np.bincount(log.cascade)
+        cascade = np.flatnonzero(sizes).astype(np.int32)
+        starts = np.concatenate([[0], np.cumsum(sizes[cascade])])
+        return cls(starts, log.user[order], log.time[order], log.parent[order], cascade)
+
+
+@dataclass(frozen=True, eq=False)
+class Prefixes:
+    """Questions of the form "who follows the first `length` users of this sequence?".
+
+    A sequence may go on past a prefix. Those later entries must not affect its scores.
+
+    Attributes:
+        sequence, length: int64, one for each prefix. A length is at least 1.
+        now: the time at which the question is asked, not before the prefix's last event.
+        until: only events of other cascades that are earlier than this are evidence.
+    """
+
+    sequences: Sequences
+    sequence: np.ndarray
+    length: np.ndarray
+    now: np.ndarray
+    until: np.ndarray
+
+    def __len__(self) -> int:
+        return len(self.sequence)
+
+    @property
+    def first(self) -> np.ndarray:
+        """Where in `sequences` each prefix begins."""
+        return self.sequences.starts[self.sequence]
+
+    @property
+    def last(self) -> np.ndarray:
+        """Where in `sequences` each prefix has its latest entry."""
+        return self.first + self.length - 1
+
+    def take(self, rows: np.ndarray | slice) -> Self:
+        names = [field.name for field in fields(self) if field.name != "sequences"]
+        return replace(self, **{name: getattr(self, name)[rows] for name in names})
+
+
+@dataclass(frozen=True, eq=False)
+class Steps(Prefixes):
+    """Prefixes, ordered by sequence and length, with the int32 `target` that came next.
+
+    A target is a user or END. It may be a user who was not known by `until`: a newcomer.
+    """
+
+    target: np.ndarray
+
+
+@dataclass(frozen=True, eq=False)
+class Training:
+    """All that a model may learn from.
+
+    Attributes:
+        log: the events that the model keeps as evidence; its users are the candidates.
+        train: steps to fit weights on. Its `sequences` hold the training events and no others.
+        validation: steps to choose epochs and settings on. In a tiny log there may be none.
+        ends: whether END is a target and a candidate.
+    """
+
+    log: Cascades
+    train: Steps
+    validation: Steps
+    ends: bool
