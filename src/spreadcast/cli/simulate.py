@@ -1,0 +1,80 @@
+"""`spreadcast simulate`."""
+
+from enum import StrEnum
+from pathlib import Path
+from typing import Annotated, Any
+
+from typer import Option
+
+from spreadcast.cli import graph_options as shared
+from spreadcast.cli import options
+from spreadcast.cli.output import emit
+from spreadcast.errors import InputError
+
+
+class Show(StrEnum):
+    summary = "summary"
+    steps = "steps"
+    nodes = "nodes"
+    activations = "activations"
+
+
+@options.reads_events
+def simulate(
+    graph_file: shared.GraphFile,
+    seeds: Annotated[
+        list[str] | None, Option(metavar="ID,...", help="The starting nodes; repeatable.")
+    ] = None,
+    seeds_file: Annotated[
+        Path | None, Option(help="Starting nodes, one on each line, or the output of `seeds`.")
+    ] = None,
+    model: shared.Model = "ic",
+    probability: shared.Probability = None,
+    log: shared.Log = None,
+    block: shared.Block = None,
+    block_file: shared.BlockFile = None,
+    runs: Annotated[int, Option(min=1, help="How many cascades to simulate.")] = 10_000,
+    show: Annotated[
+        Show,
+        Option(
+            case_sensitive=False,
+            help="The mean spread, the spread by step, each node's probability of activation, "
+            "or who activated whom.",
+        ),
+    ] = Show.summary,
+    rng: options.Rng = 0,
+    threads: shared.Threads = None,
+    format: options.FormatOption = None,
+    output: options.Output = None,
+    save_graph: shared.SaveGraph = None,
+    undirected: shared.Undirected = False,
+    reverse: shared.Reverse = False,
+    source_column: shared.SourceColumn = None,
+    target_column: shared.TargetColumn = None,
+    **reading: Any,
+) -> None:
+    """Estimate how far activity spreads through a graph from given seeds."""
+    from spreadcast.simulation import spread
+
+    if not seeds and not seeds_file:
+        raise InputError("Name the starting nodes with --seeds or --seeds-file.")
+    for written in (output, save_graph):
+        options.keep_inputs(written, graph_file, log, seeds_file, block_file)
+    graph = shared.load_graph(
+        graph_file,
+        log,
+        save_graph,
+        reading,
+        probability=probability,
+        undirected=undirected,
+        reverse=reverse,
+        source_column=source_column,
+        target_column=target_column,
+    )
+    given = graph, shared.listed_nodes(graph, seeds, seeds_file), model, runs, rng, threads
+    blocked = shared.listed_nodes(graph, block, block_file)
+    result = spread.simulate(*given, block=blocked, trace=show is Show.activations)
+    frame = getattr(result, show)
+    if blocked and show is Show.summary:
+        frame = frame.hstack(result.reduction_from(spread.simulate(*given)))
+    emit(frame, format, output, percent=("probability", "share"))
