@@ -196,7 +196,7 @@ def _assemble(
         dropped["the user had already joined the cascade"] = len(order) - len(kept)
 
     # Users are numbered in time order, so that the order of the rows changes no model.
-    people, appearing, _ = renumber(np.concatenate([user[kept], parent[kept]]))
+    people, appearing = renumber(np.concatenate([user[kept], parent[kept]]))
     user, parent = people.reshape(2, len(kept))
     return Cascades(
         cascade=cascade[kept],

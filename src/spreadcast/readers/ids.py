@@ -3,31 +3,78 @@
 import numpy as np
 import polars as pl
 
+_FEW = 5_000
+_BATCH = 1 << 20
+_CACHED_SLOTS = 1 << 22
+
 
 def number_ids(*columns: pl.Series) -> tuple[np.ndarray, pl.Series]:
     """Number the text ids of `columns`, end to end, by first appearance.
 
     Returns the int32 code of each value, with -1 for null, and the distinct ids in code order.
     """
-    ids = pl.concat(columns, rechunk=False) if len(columns) > 1 else columns[0]
-    kind = pl.Categorical(pl.Categories.random())
-    hashed = (categories := ids.cast(kind)).to_physical()
-    if hashed.has_nulls():
-        hashed = hashed.cast(pl.Int32).fill_null(-1)
-    # Polars' threads hand out their codes in no fixed order.
-    codes, _, first = renumber(hashed.to_numpy().view(np.int32))
-    return codes, categories.gather(first).cast(pl.String)
+    if sum(map(len, columns)) > _FEW:
+        return _number_many(pl.concat(columns, rechunk=False))
+    code_of: dict[str | None, int] = {None: -1}
+    ids = (name for column in columns for name in column.to_list())
+    codes = np.array([code_of.setdefault(name, len(code_of) - 1) for name in ids], np.int32)
+    return codes, pl.Series(list(code_of)[1:], dtype=pl.String)
 
 
-def renumber(codes: np.ndarray) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
-    """Renumber codes by first appearance; -1 stays.
+def _number_many(ids: pl.Series) -> tuple[np.ndarray, pl.Series]:
+    """Number ids exactly, with a hash table that is filled a whole array at a time.
 
-    Returns the new codes and, for each in turn, the old code and the place where it first stands.
+    In each round the first id to hash to a slot owns it, and the ids that differ from their
+    slot's owner go on to the next round. Whole arrays hide the wait for memory, which makes this
+    about three times faster than a cast to polars' Categorical.
     """
+    codes = np.full(len(ids), -1, np.int32)
+    rows = np.arange(len(ids), dtype=np.int32)
+    if ids.has_nulls():
+        rows, ids = rows[ids.is_not_null().to_numpy()], ids.drop_nulls()
+    names, first_rows, count = [ids.clear()], [rows[:0]], 0
+    while len(rows):
+        slot, first = _claim_slots(ids, salt=len(names))
+        owned = np.flatnonzero(first < len(rows))
+        owned = owned[np.argsort(first[owned])]
+        names.append(ids.gather(first[owned]).rechunk())
+        first_rows.append(rows[first[owned]])
+        first[owned] = np.arange(len(owned))
+        differs = np.empty(len(rows), bool)
+        for start in range(0, len(rows), _BATCH):
+            batch = slice(start, start + _BATCH)
+            owner = first[slot[batch]]
+            differs[batch] = (names[-1].gather(owner.view(np.uint32)) != ids[batch]).to_numpy()
+            codes[rows[batch]] = owner + count
+        count += len(owned)
+        rows, ids = rows[differs], ids.filter(differs)
+    order = np.argsort(np.concatenate(first_rows))
+    return _recode(codes, order, count), pl.concat(names).gather(order)
+
+
+def _claim_slots(ids: pl.Series, salt: int) -> tuple[np.ndarray, np.ndarray]:
+    """Each id's slot, and for each slot the first place that hashes to it, or `len(ids)`."""
+    bits = min(4 * len(ids), max(_CACHED_SLOTS - 1, len(ids) // 8)).bit_length()
+    slot = np.empty(len(ids), np.int32)
+    first = np.full(1 << bits, len(ids), np.int32)
+    for start in range(0, len(ids), _BATCH):
+        hashes = ids[start : start + _BATCH].hash(salt).to_numpy()
+        batch = slot[start : start + _BATCH]
+        batch[:] = hashes >> (64 - bits)
+        np.minimum.at(first, batch, np.arange(start, start + len(batch), dtype=np.int32))
+    return slot, first
+
+
+def renumber(codes: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+    """Renumber codes by first appearance; -1 stays. Also returns the old code of each new one."""
     count = int(codes.max(initial=-1)) + 1
     first = np.full(count + 1, len(codes), np.int32)
     np.minimum.at(first, codes, np.arange(len(codes), dtype=np.int32))
-    old = np.argsort(first[:count])[: np.count_nonzero(first[:count] < len(codes))]
+    order = np.argsort(first[:count])[: np.count_nonzero(first[:count] < len(codes))]
+    return _recode(codes, order, count), order
+
+
+def _recode(codes: np.ndarray, order: np.ndarray, count: int) -> np.ndarray:
     new = np.full(count + 1, -1, np.int32)
-    new[old] = np.arange(len(old))
-    return new[codes], old, first[old]
+    new[order] = np.arange(len(order))
+    return new[codes]
