@@ -1,0 +1,195 @@
+"""What the ranker knows about each candidate for a topic, from one snapshot.
+
+Each kind of evidence is a chain of sparse matrix-vector products. Rates are taken relative to the
+topic's own base rate, so one model serves topics of any size.
+"""
+
+import numpy as np
+from scipy.sparse import csr_array
+
+from spreadcast.topic.history import Topic
+from spreadcast.topic.meta_paths import MetaPath
+from spreadcast.topic.snapshot import Snapshot
+from spreadcast.topic.titles import Titles
+
+FAST, MEDIUM, SLOW = 0.45, 0.7, 0.85
+"""The weight that is left to a link after a year."""
+
+Columns = dict[str, np.ndarray]
+
+
+class NetworkEvidence:
+    """An adopter's recent output, and how much of each meta-path leads to active neighbours."""
+
+    def __init__(self, snapshot: Snapshot, paths: list[MetaPath]) -> None:
+        self.snapshot = snapshot
+        self._walks = [(path, decay) for path in paths for decay in (1.0, MEDIUM)]
+        self._own = {f"output {decay}": snapshot.output(decay) for decay in (0.1, FAST, SLOW, 1.0)}
+        self._recent = self._own[f"output {FAST}"].astype(np.float32)
+        self._own = {name: _log(output, 0.02) for name, output in self._own.items()}
+        self._totals = self._walk(np.ones((snapshot.size, 1), np.float32))
+
+    def columns(self, topic: Topic, rows: np.ndarray) -> Columns:
+        """Named float32 columns for the candidates `rows`; a number stands for a whole column."""
+        snapshot = self.snapshot
+        uses = np.bincount(topic.nodes, snapshot.decayed(topic.years, 0.6), snapshot.size)
+        signals = np.stack([topic.adopted <= snapshot.year, np.sqrt(uses)], 1, dtype=np.float32)
+        columns = {name: values[rows] for name, values in self._own.items()}
+        columns |= self._trend(topic, signals)
+        for key, carried in self._walk(signals).items():
+            name, total = f"{key[0].name} {key[1]}", self._totals[key][rows, 0]
+            columns[f"{name} total"] = _log(total, 0.1)
+            bases = (carried.sum(axis=0, dtype=float) + 1e-3) / (
+                self._totals[key].sum(dtype=float) + 1
+            )
+            for signal, reached, base in zip(
+                ("active", "using"), carried[rows].T, bases, strict=True
+            ):
+                columns[f"{name} {signal} lift"] = _log(
+                    reached / (np.float32(base) * (total + 0.5)), 0.2
+                )
+                if len(key[0].steps) == 1:
+                    columns[f"{name} {signal}"] = _log(reached, 0.1)
+        return columns
+
+    def _trend(self, topic: Topic, signals: np.ndarray) -> Columns:
+        snapshot = self.snapshot
+        adopted = topic.adopted[topic.adopted <= snapshot.year]
+        fast, slow = (snapshot.decayed(adopted, decay).sum() + 1 for decay in (FAST, SLOW))
+        return {
+            "topic rate": np.log(fast / (self._recent.sum() + 1)),
+            "topic growth": np.log(fast / slow),
+            "topic loyalty": np.log((np.square(signals[:, 1]).sum() + 1) / fast),
+        }
+
+    def _walk(self, values: np.ndarray) -> dict[tuple[MetaPath, float], np.ndarray]:
+        """`values` carried along each meta-path. APAPA goes on from where APA ends."""
+        reached: dict[tuple, np.ndarray] = {}
+        for path, decay in self._walks:
+            carried = values
+            for length, types in enumerate(path.steps, 1):
+                key = path.steps[:length], decay
+                if key not in reached:
+                    reached[key] = np.maximum(self.snapshot.step(types, decay).carry(carried), 0)
+                carried = reached[key]
+        return {(path, decay): reached[path.steps, decay] for path, decay in self._walks}
+
+
+class PaperEvidence:
+    """How close an author's papers, and their co-authors' papers, are to the topic.
+
+    Each paper gets several affinities, from its venue and from its title's words. An author's
+    evidence is their mean over the author's papers, weighted by age.
+    """
+
+    def __init__(self, snapshot: Snapshot, titles: Titles) -> None:
+        self.snapshot, self.titles = snapshot, titles
+        self._wrote = {decay: snapshot.matrix("author", "paper", decay) for decay in (FAST, SLOW)}
+        self._output = {decay: wrote.sum(axis=1) for decay, wrote in self._wrote.items()}
+        self._authors = snapshot.matrix("author", "paper", 1.0).T.tocsr()
+        self._team = np.maximum(np.diff(self._authors.indptr), 1).astype(np.float32)
+        self._weight = snapshot.decayed(titles.years, MEDIUM)
+        self._words = _Rates(titles.matrix, self._weight)
+        self._venues = None
+        if snapshot.network.between("paper", "venue"):
+            self._venues = _Rates(snapshot.matrix("paper", "venue", 1.0), self._weight)
+        self._habits = self._find_habits()
+
+    def columns(self, topic: Topic, rows: np.ndarray) -> Columns:
+        columns = {name: values[rows] for name, values in self._habits.items()}
+        affinities, focus = self._affinities(topic)
+        stacked = np.stack(list(affinities.values()), axis=1)
+        means = self._mean_by_author(stacked, SLOW)
+        teams = self._authors @ means / self._team[:, None]
+        wrote = self._wrote[FAST][rows]
+        shrunk = self._output[FAST][rows, None] + 0.1
+        views = {
+            "lately": (wrote @ stacked + 0.1) / shrunk,
+            "ever": means[rows],
+            "teams": (wrote @ teams + 0.1) / shrunk,
+        }
+        for view, values in views.items():
+            logs = np.ascontiguousarray(_log(values, 0.1).T)
+            columns |= {f"{name} {view}": log for name, log in zip(affinities, logs, strict=True)}
+        return columns | focus
+
+    def _mean_by_author(self, values: np.ndarray, decay: float) -> np.ndarray:
+        return (self._wrote[decay] @ values + 0.1) / (self._output[decay][:, None] + 0.1)
+
+    def _affinities(self, topic: Topic) -> tuple[Columns, Columns]:
+        """Each paper's affinities, which average 1; and how concentrated the topic is."""
+        assert topic.papers is not None
+        snapshot = self.snapshot
+        on_topic = topic.papers * self._weight
+        uses = np.bincount(topic.nodes, snapshot.decayed(topic.years, MEDIUM), snapshot.size)
+        circle = self._share_of_team(np.sqrt(uses)) * self._weight * ~topic.papers
+        examples = {"topic": on_topic, "circle": circle, "before": self._before_adoption(topic)}
+        affinities, focus = {}, {}
+        lifts = [self._words.lifts(weights) for weights in examples.values()]
+        own = self._own_words(topic)
+        sums = self.titles.matrix @ np.stack([*np.log(lifts), lifts[0] * (own == 0), own], axis=1)
+        spread = np.sqrt(self._words.lengths)
+        for index, name in enumerate(examples):
+            affinities[f"{name} words"] = np.exp(np.clip(sums[:, index] / spread, -6, 6))
+        affinities["telling words"] = sums[:, -2] / self._words.lengths
+        affinities["own words"] = sums[:, -1]
+        if self._venues:
+            for name, weights in examples.items():
+                affinities[f"{name} venues"] = self._venues.matrix @ self._venues.lifts(weights)
+        for name, values in affinities.items():
+            values /= (values @ self._weight + 1e-6) / self._weight.sum()
+            if name.startswith("circle"):
+                focus[f"{name} focus"] = np.log((values @ on_topic + 1) / (on_topic.sum() + 1))
+        return affinities, focus
+
+    def _share_of_team(self, values: np.ndarray) -> np.ndarray:
+        """For each paper, the mean of `values`, which are mostly 0, over its authors."""
+        authors = np.flatnonzero(values)
+        wrote = self.snapshot.matrix("author", "paper", 1.0)[authors]
+        return wrote.T @ values[authors].astype(np.float32) / self._team
+
+    def _before_adoption(self, topic: Topic) -> np.ndarray:
+        """Weights on the papers that recent adopters wrote in the years before they adopted."""
+        authors = np.flatnonzero(topic.adopted <= self.snapshot.year)
+        wrote = self.snapshot.matrix("author", "paper", 1.0)[authors].tocoo()
+        earlier = self.titles.years[wrote.col] < topic.adopted[authors[wrote.row]]
+        share = 1 / np.sqrt(self._output[SLOW][authors[wrote.row]] + 1)
+        before = np.bincount(wrote.col, earlier * share, len(self._weight))
+        return before.astype(np.float32) * self._weight
+
+    def _own_words(self, topic: Topic) -> np.ndarray:
+        """A weight for each word of the topic itself: the rarer the word, the larger."""
+        own = np.zeros(len(self.titles.vocabulary), np.float32)
+        for codes in self.titles.alternatives(topic.name):
+            if len(codes) > 1:
+                own[codes] = 1 / (self._words.totals[codes] + 5)
+        return own
+
+    def _find_habits(self) -> Columns:
+        """What makes an author take up topics at all: new words, teams and busy co-authors."""
+        commonness = self.titles.matrix @ np.log(self._words.totals + 1) / self._words.lengths
+        busy = self._authors @ np.log1p(self._output[FAST]) / self._team
+        traits = np.stack([np.log(self._team), self._words.lengths, commonness, busy], axis=1)
+        means = self._mean_by_author(traits, SLOW)
+        names = ("team size", "title length", "word commonness", "busy teams")
+        return dict(zip(names, np.ascontiguousarray(means.T), strict=True))
+
+
+class _Rates:
+    """How much commoner each word or venue is among some papers than among all."""
+
+    def __init__(self, matrix: csr_array, weights: np.ndarray) -> None:
+        self.matrix, self.totals, self._sum = matrix, matrix.T @ weights, weights.sum()
+        self.lengths = np.maximum(np.diff(matrix.indptr), 1).astype(np.float32)
+
+    def lifts(self, weights: np.ndarray) -> np.ndarray:
+        """Observed over expected weight, shrunk toward 1 by one paper's worth of each."""
+        papers = np.flatnonzero(weights)
+        chosen = weights[papers]
+        one_paper = (chosen @ chosen + 1e-9) / (chosen.sum() + 1e-9)
+        expected = self.totals * (chosen.sum() / self._sum)
+        return (self.matrix[papers].T @ chosen + one_paper) / (expected + one_paper)
+
+
+def _log(values: np.ndarray, floor: float) -> np.ndarray:
+    return np.log(values + floor, dtype=np.float32)

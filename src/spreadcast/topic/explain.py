@@ -1,0 +1,84 @@
+"""The ties behind a proposed adopter, in words."""
+
+import numpy as np
+
+from spreadcast.topic.history import Topic
+from spreadcast.topic.meta_paths import Types
+from spreadcast.topic.path_counts import unit_rows
+from spreadcast.topic.scorer import Scorer
+
+_NAMED = 3
+_RECENT_YEARS = 3
+
+
+def explain_rows(scorer: Scorer, topic: Topic, rows: np.ndarray) -> list[list[str]]:
+    """For each adopter in `rows`: active neighbours, groups that hold the topic, recent output."""
+    history = scorer.history
+    active = (topic.adopted <= history.year).astype(float)
+    steps = dict.fromkeys(types for path in scorer.paths for types in path.steps)
+    columns = []
+    for types in steps:
+        if len(types) <= 3:
+            columns.append(_neighbours(scorer, types, active, rows))
+        if len(types) > (3 if history.papers else 2):
+            columns.append(_groups(scorer, types, active, rows))
+    if history.papers:
+        columns.append(_recent_papers(scorer, rows))
+    return [
+        [part for part in parts if part] or ["no tie to an active neighbour"]
+        for parts in zip(*columns, strict=True)
+    ]
+
+
+def _neighbours(scorer: Scorer, types: Types, active: np.ndarray, rows: np.ndarray) -> list[str]:
+    history = scorer.history
+    ties = history.latest.step(types).reversed().expand(unit_rows(rows, len(active)))
+    label = "active co-authors" if history.papers else "active neighbours"
+    if len(types) == 3 and not history.papers:
+        label += f" by {types[1]}"
+    unit, texts = "paper" if history.papers else "tie", []
+    for start, stop in zip(ties.indptr, ties.indptr[1:], strict=False):
+        nodes, counts = ties.indices[start:stop], ties.data[start:stop]
+        best = np.lexsort((nodes, -counts))
+        best = best[active[nodes[best]] > 0]
+        named = [
+            f"{history.names[int(nodes[i])]} ({_many(counts[i], unit)})" for i in best[:_NAMED]
+        ]
+        texts.append(_listed(label, named, len(best)))
+    return texts
+
+
+def _groups(scorer: Scorer, types: Types, active: np.ndarray, rows: np.ndarray) -> list[str]:
+    """The venues, or other middle nodes, where an adopter meets the most active ones."""
+    history = scorer.history
+    step, kind = history.latest.step(types), types[len(types) // 2]
+    shares = (step.left.T @ active) / np.maximum(step.left.sum(axis=0), 1)
+    ties, names = step.right[rows], history.network.ids[kind]
+    unit, texts = "paper" if history.papers else "tie", []
+    for start, stop in zip(ties.indptr, ties.indptr[1:], strict=False):
+        groups, counts = ties.indices[start:stop], ties.data[start:stop]
+        best = np.lexsort((groups, -counts * shares[groups]))
+        best = best[shares[groups[best]] > 0][:_NAMED]
+        named = [
+            f"{names[int(groups[i])]} ({_many(counts[i], unit)}, {shares[groups[i]]:.0%} active)"
+            for i in best
+        ]
+        texts.append(_listed("venues" if kind == "venue" else kind, named, len(named)))
+    return texts
+
+
+def _recent_papers(scorer: Scorer, rows: np.ndarray) -> list[str]:
+    history = scorer.history
+    assert history.papers is not None
+    since = history.year - _RECENT_YEARS + 1
+    counts = history.latest.matrix("author", "paper")[rows] @ (history.papers.years >= since)
+    return [f"{_many(count, 'paper')} since {since}" for count in counts]
+
+
+def _listed(label: str, named: list[str], total: int) -> str:
+    more = f" and {total - len(named):,} more" if total > len(named) else ""
+    return f"{label}: {', '.join(named)}{more}" if named else ""
+
+
+def _many(count: float, unit: str) -> str:
+    return f"{count:,.0f} {unit}{'' if count == 1 else 's'}"

@@ -1,0 +1,127 @@
+"""HPM's probabilities (equations 3 to 5) and its propagation flow graph."""
+
+from dataclasses import dataclass
+
+import numpy as np
+
+from spreadcast.compiled import in_threads
+from spreadcast.errors import InputError
+from spreadcast.topic.meta_paths import MetaPath
+from spreadcast.topic.path_counts import PathCounts, blocks, unit_rows
+from spreadcast.topic.snapshot import Snapshot
+
+MAX_EDGES = 100_000_000
+LARGEST_GROUP = 200
+
+
+def edge_probability(counts: PathCounts, sources: np.ndarray, targets: np.ndarray) -> np.ndarray:
+    """Equation 3: each pair's share of a meta-path's instances, each counted in one direction."""
+    return counts.between(sources, targets) / _instances(counts)
+
+
+def node_probability(counts: PathCounts) -> np.ndarray:
+    """Equation 4: the share of a meta-path's instances that start at each adopter."""
+    return counts.totals / _instances(counts)
+
+
+def conditional_probability(
+    counts: PathCounts, sources: np.ndarray, targets: np.ndarray
+) -> np.ndarray:
+    """Equation 5: P(target | source), the share of the source's instances that reach the target."""
+    return counts.between(sources, targets) / np.maximum(counts.totals[sources], 1)
+
+
+def _instances(counts: PathCounts) -> float:
+    return max(counts.totals.sum() / (2 if counts.symmetric else 1), 1)
+
+
+@dataclass(frozen=True)
+class FlowGraph:
+    """The propagation flow graph: an edge from each active node to each inactive neighbour."""
+
+    source: np.ndarray
+    target: np.ndarray
+    counts: np.ndarray
+    """Each meta-path's instances along each edge, shape (paths, edges), float32."""
+    totals: list[np.ndarray]
+    """For each meta-path, the instances that start at each node."""
+
+    def ratios(self, alpha: np.ndarray) -> np.ndarray:
+        """Equation 8's ratio on each edge: the alpha-weighted counts over the source's totals."""
+        ratios = np.einsum("k,ke->e", alpha, self.counts)
+        ratios /= self.weighted_totals(alpha)[self.source]
+        return ratios
+
+    def weighted_totals(self, alpha: np.ndarray) -> np.ndarray:
+        return sum(weight * totals for weight, totals in zip(alpha, self.totals, strict=True))
+
+    def edges(self, kept: np.ndarray) -> "FlowGraph":
+        return FlowGraph(self.source[kept], self.target[kept], self.counts[:, kept], self.totals)
+
+
+def flow_graph(
+    snapshot: Snapshot,
+    paths: list[MetaPath],
+    reach: list[MetaPath],
+    sources: np.ndarray,
+    targets: np.ndarray,
+    largest_group: int = LARGEST_GROUP,
+) -> FlowGraph:
+    """The edges from `sources` to their neighbours among `targets`; both are sorted node codes.
+
+    Neighbours are joined by a meta-path in `reach`, through no group (a paper) of more than
+    `largest_group` members. Every instance of all `paths` then counts, whatever it passes through.
+    """
+    ways = [_narrowed(snapshot, path, largest_group) for path in reach]
+    counters = [snapshot.counts(path) for path in paths]
+    totals = [counter.totals for counter in counters]
+    forward = sum(way.walks for way in ways)[sources]
+    backward = sum(way.reversed().walks for way in ways)[targets]
+    if forward.sum() <= backward.sum():
+        starts, ends = source, target = _neighbours(ways, sources, targets, forward)
+    else:
+        counters = [counter.reversed() for counter in counters]
+        ways = [way.reversed() for way in ways]
+        starts, ends = target, source = _neighbours(ways, targets, sources, backward)
+    counts = np.empty((len(paths), len(starts)), np.float32)
+    for row, counter in zip(counts, counters, strict=True):
+        row[:] = counter.between(starts, ends)
+    graph, weighed = FlowGraph(source, target, counts, totals), counts.any(axis=0)
+    return graph if weighed.all() else graph.edges(weighed)
+
+
+def _narrowed(snapshot: Snapshot, path: MetaPath, size: int) -> PathCounts:
+    def build() -> PathCounts:
+        steps = {types: snapshot.step(types).without_groups_over(size) for types in path.steps}
+        return PathCounts([steps[types] for types in path.steps])
+
+    return snapshot.keep((path.steps, size), build)
+
+
+def _neighbours(
+    ways: list[PathCounts], starts: np.ndarray, allowed: np.ndarray, work: np.ndarray
+) -> tuple[np.ndarray, np.ndarray]:
+    size, found = ways[0].size, []
+    is_allowed = np.zeros(size, bool)
+    is_allowed[allowed] = True
+
+    def block_pairs(block: slice) -> tuple[np.ndarray, np.ndarray]:
+        reached = None
+        for way in ways:
+            rows = unit_rows(starts[block], size)
+            for step in way.steps:
+                rows = step.expand(rows)
+            reached = rows if reached is None else reached + rows
+        assert reached is not None
+        kept = is_allowed[reached.indices]
+        found.append(kept.sum())
+        if sum(found) > MAX_EDGES:
+            raise InputError(
+                f"The flow graph would have over {MAX_EDGES:,} edges. Narrow the setting reach to "
+                "one short meta-path, lower largest_group, or use the ranker, which needs no edges."
+            )
+        first = np.repeat(starts[block].astype(np.int32), np.diff(reached.indptr))
+        return first[kept], reached.indices[kept].astype(np.int32, copy=False)
+
+    firsts, seconds = zip(*in_threads(block_pairs, blocks(work)), strict=True)
+    return np.concatenate(firsts), np.concatenate(seconds)

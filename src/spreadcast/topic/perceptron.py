@@ -1,0 +1,75 @@
+"""The ranker's learner: logistic regression, averaged with a small network if data allows."""
+
+from collections.abc import Sequence
+
+import numpy as np
+
+from spreadcast.data.model_file import Arrays
+
+_ADOPTERS_FOR_NETWORK = 1_000
+_HIDDEN = 64
+_BATCH = 512
+_ROUNDS, _STEPS_A_ROUND = 24, 150
+_ROWS_AT_ONCE = 16_384
+_FARTHEST = 6  # standard deviations, beyond which evidence counts no more
+
+
+def fit_perceptron(evidence: np.ndarray, adopted: np.ndarray, rng: int) -> Arrays:
+    """Fit to float32 `evidence` of shape (examples, kinds), which is standardised in place."""
+    from sklearn.linear_model import LogisticRegression
+
+    centre = evidence.mean(axis=0, dtype=float).astype(np.float32)
+    spread = np.maximum(evidence.std(axis=0, dtype=float), 0.1).astype(np.float32)
+    _standardise(evidence, centre, spread)
+    linear = LogisticRegression(C=0.02, solver="newton-cholesky", tol=1e-3).fit(evidence, adopted)
+    learned = {"centre": centre, "spread": spread}
+    learned |= {"slopes": linear.coef_[0], "intercept": linear.intercept_}
+    if adopted.sum() >= _ADOPTERS_FOR_NETWORK:
+        learned |= _fit_network(evidence, adopted, rng)
+    return learned
+
+
+def perceptron_odds(learned: Arrays, columns: Sequence[np.ndarray]) -> np.ndarray:
+    """The log odds of each row, from one column for each kind of evidence."""
+    odds = np.empty(len(columns[0]))
+    for start in range(0, len(odds), _ROWS_AT_ONCE):
+        rows = slice(start, start + _ROWS_AT_ONCE)
+        evidence = np.stack([column[rows] for column in columns], dtype=np.float32).T
+        _standardise(evidence, learned["centre"], learned["spread"])
+        odds[rows] = evidence @ learned["slopes"] + learned["intercept"]
+        if "inner" in learned:
+            hidden = np.maximum(evidence @ learned["inner"] + learned["inner_bias"], 0)
+            network = (hidden @ learned["outer"] + learned["outer_bias"])[:, 0]
+            odds[rows] += 0.75 * (network - odds[rows])
+    return odds
+
+
+def _standardise(evidence: np.ndarray, centre: np.ndarray, spread: np.ndarray) -> None:
+    evidence -= centre
+    evidence /= spread
+    np.clip(evidence, -_FARTHEST, _FARTHEST, out=evidence)
+
+
+def _fit_network(evidence: np.ndarray, adopted: np.ndarray, rng: int) -> Arrays:
+    """One hidden layer, by Adam. The weights are the mean over the later half of the rounds."""
+    from sklearn.neural_network import MLPClassifier
+
+    random = np.random.default_rng(rng)
+    decay = 0.2 * max(1, 400_000 / len(adopted))
+    network = MLPClassifier(
+        (_HIDDEN,),
+        alpha=decay,
+        batch_size=_BATCH,
+        learning_rate_init=3e-3,
+        shuffle=False,
+        random_state=int(random.integers(2**32)),
+    )
+    rounds = []
+    for _ in range(_ROUNDS):
+        rows = random.integers(
+            len(adopted), size=int(np.clip(len(adopted) / 4, _BATCH * 10, _BATCH * _STEPS_A_ROUND))
+        )
+        network.partial_fit(evidence[rows], adopted[rows], classes=[False, True])
+        rounds.append([array.copy() for array in network.coefs_ + network.intercepts_])
+    means = (np.mean(arrays, axis=0) for arrays in zip(*rounds[_ROUNDS // 2 :], strict=True))
+    return dict(zip(("inner", "outer", "inner_bias", "outer_bias"), means, strict=True))

@@ -1,0 +1,140 @@
+"""The default topic model: learned once from many topics of a corpus, then asked about any."""
+
+from dataclasses import dataclass
+from functools import cached_property
+
+import numpy as np
+import polars as pl
+from scipy.special import expit
+
+from spreadcast.compiled import default_threads, in_threads
+from spreadcast.errors import InputError
+from spreadcast.progress import track
+from spreadcast.topic.evidence import NetworkEvidence, PaperEvidence
+from spreadcast.topic.history import Topic, find_topic
+from spreadcast.topic.learning import draw_examples, interest
+from spreadcast.topic.perceptron import fit_perceptron, perceptron_odds
+from spreadcast.topic.scorer import PathSettings, Scorer, TopicFit
+from spreadcast.topic.snapshot import Snapshot
+from spreadcast.topic.titles import Titles
+
+FEWEST_EXAMPLES = 20
+_LINK_PASSES = 2e8  # links times training topics that a fit may cost
+_NON_ADOPTERS = 500_000
+_ADOPTERS_A_TOPIC = 1_500
+_BATCH = 8
+_MOST_THREADS = 4  # each holds several numbers for every paper
+
+
+@dataclass(frozen=True)
+class RankerSettings(PathSettings):
+    phrases: int | None = None
+    """How many topics to learn from. By default from 40 to 300, fewer on a larger corpus."""
+
+
+class RankerFit(TopicFit):
+    def __init__(self, ranker: "Ranker", topic: Topic) -> None:
+        self.ranker, self.topic = ranker, topic
+
+    def chances(self, snapshot: Snapshot, horizon: int) -> np.ndarray:
+        learned = self.ranker.learned
+        rows = np.flatnonzero(self.topic.candidates(snapshot))
+        odds = perceptron_odds(learned, self.ranker.evidence(snapshot, self.topic, rows))
+        # Training kept every adopter, and only this share of the others.
+        odds += np.log(learned["density"] * interest(snapshot)[rows]).clip(max=0)
+        chances = np.zeros((horizon, snapshot.size))
+        chances[:, rows] = np.outer(learned["share_within"], expit(odds))
+        return chances
+
+
+class Ranker(Scorer):
+    Settings = RankerSettings
+    calibrated = True
+
+    def fit(self) -> None:
+        history, names = self.history, self._training_topics()
+        # With topics to spare, each serves one year: variety helps more than repetition.
+        spare = len(names) >= self._wanted_topics()
+        turns = len(self.stands) if spare else 1
+        jobs = len(names) * len(self.stands) / turns
+        density = _NON_ADOPTERS / max(jobs * interest(history.at(self.stands[-1])).sum(), 1)
+        parts: list[tuple[np.ndarray, np.ndarray]] = []
+        for turn, year in enumerate(self.stands):
+            parts += self._examples(year, names[turn % turns :: turns], density)
+            if year != self.stands[-1]:
+                history.forget(year)
+        waits = np.concatenate([np.zeros(0, int), *(wait for _, wait in parts)])
+        within = np.array([(waits <= ahead).sum() for ahead in range(1, self.horizon + 1)])
+        if min(within[-1], len(waits) - within[-1]) < FEWEST_EXAMPLES:
+            adopter = history.network.adopter
+            raise InputError(
+                f"There is too little to learn from: in {self.stands[0] + 1} to "
+                f"{history.last_full_year}, a known {adopter} took up a recurring topic "
+                f"{within[-1]} times and passed one by {len(waits) - within[-1]:,} times. The "
+                f"ranker takes {FEWEST_EXAMPLES} of each. Use more data, in which the same "
+                f"{adopter} appears in several years."
+            )
+        evidence = np.concatenate([rows for rows, _ in parts])
+        self.learned = fit_perceptron(evidence, waits <= self.horizon, self.rng)
+        self.learned |= {"density": np.array(density), "share_within": within / within[-1]}
+
+    def learn(self, topic: Topic) -> RankerFit:
+        return RankerFit(self, topic)
+
+    def evidence(self, snapshot: Snapshot, topic: Topic, rows: np.ndarray) -> list[np.ndarray]:
+        """A column for each kind of evidence, of shape (rows,)."""
+        columns = [source.columns(topic, rows).values() for source in self._sources(snapshot)]
+        return [np.broadcast_to(column, len(rows)) for part in columns for column in part]
+
+    def _sources(self, snapshot: Snapshot) -> list[NetworkEvidence | PaperEvidence]:
+        def build() -> list[NetworkEvidence | PaperEvidence]:
+            network = NetworkEvidence(snapshot, self.paths)
+            return (
+                [network, PaperEvidence(snapshot, self._titles)]
+                if self.history.papers
+                else [network]
+            )
+
+        return snapshot.keep(("evidence", *self.paths), build)
+
+    @cached_property
+    def _titles(self) -> Titles:
+        assert self.history.papers is not None
+        return Titles(self.history.papers)
+
+    def _wanted_topics(self) -> int:
+        links = sum(len(nodes) for nodes, _ in self.history.network.adopter_links())
+        return self.settings.phrases or int(np.clip(_LINK_PASSES / links, 40, 300))
+
+    def _training_topics(self) -> list[str]:
+        first, last = self.stands[0] + 1, self.history.last_full_year
+        adoptions = self.history.network.adoptions
+        if adoptions is None:
+            return self._titles.phrases(first, last, self._wanted_topics(), self.rng)
+        recent = adoptions.filter(pl.col("year").is_between(first, last))["topic"]
+        counts = recent.str.to_lowercase().value_counts().sort("count", "topic", descending=True)
+        return counts["topic"].head(self._wanted_topics()).to_list()
+
+    def _examples(
+        self, year: int, names: list[str], density: float
+    ) -> list[tuple[np.ndarray, np.ndarray]]:
+        """For each topic, the evidence of sampled candidates and their years until adoption."""
+        history, snapshot = self.history, self.history.at(year)
+        self._sources(snapshot)
+
+        def one_topic(index: int) -> tuple[np.ndarray, np.ndarray]:
+            topic = find_topic(history.source, names[index])
+            random = np.random.default_rng([self.rng, history.year - year, index])
+            sample = draw_examples(snapshot, topic, self.horizon, density, random)
+            # Thinning both classes alike keeps a large topic from drowning the others.
+            kept = random.random(len(sample.rows)) * sample.adopted.sum() < _ADOPTERS_A_TOPIC
+            rows = sample.rows[kept]
+            evidence = np.stack(self.evidence(snapshot, topic, rows), axis=1, dtype=np.float32)
+            return evidence, topic.adopted[rows].astype(int) - year
+
+        if not snapshot.present.any():
+            return []
+        threads = min(default_threads(), _MOST_THREADS)
+        starts = track(range(0, len(names), _BATCH), f"Learning from topics after {year}")
+        batches = (range(start, min(start + _BATCH, len(names))) for start in starts)
+        return [part for batch in batches for part in in_threads(one_topic, batch, threads)]
