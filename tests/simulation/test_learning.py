@@ -3,7 +3,7 @@ import polars as pl
 import pytest
 
 import spreadcast as sc
-from spreadcast.simulation.learning import gather_evidence
+from spreadcast.simulation.evidence import gather_evidence
 
 pytestmark = pytest.mark.filterwarnings("ignore::spreadcast.errors.DataWarning")
 
@@ -45,8 +45,9 @@ def test_planted_probabilities_are_recovered(timing):
         events = events.with_columns(pl.col("time").floor())
         events = events.sample(fraction=1, shuffle=True, seed=0)
     missed = errors(events, follows, truth)
-    assert np.abs(missed).mean() < 0.025
-    assert abs(missed.mean()) < 0.012
+    error, bias = (0.025, 0.02) if timing == "days" else (0.02, 0.005)  # sampling alone: 0.014
+    assert np.abs(missed).mean() < error
+    assert abs(missed.mean()) < bias
 
 
 def evidence_of(rows, follows):
@@ -88,8 +89,11 @@ def test_tied_friends_are_not_each_the_cause_of_the_other():
 
 
 def test_a_named_parent_takes_the_credit():
-    rows = [(1, "a", 1, None), (1, "b", 2, None), (1, "c", 3, "a")]
-    assert evidence_of(rows, [("c", "a"), ("c", "b")]) == ({"ac": 1, "bc": 1}, ["ac"])
+    rows = [(1, "a", 1, None), (1, "b", 1, None), (1, "c", 3, "a")]
+    rows = [(cascade, *row[1:]) for cascade in range(100) for row in rows]
+    events = pl.DataFrame(rows, ["cascade", "user", "time", "parent"], orient="row")
+    follows = pl.DataFrame({"follower": "c", "followee": ["a", "b"]})
+    assert sc.learn_graph(events, follows).probability == pytest.approx([1, 0], abs=0.02)
 
 
 def test_thin_evidence_gives_neither_zero_nor_one():

@@ -1,14 +1,12 @@
 """Independent cascade probabilities, learned from an event log and its follow graph."""
 
 import warnings
-from dataclasses import dataclass
 from numbers import Real
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 import polars as pl
 from scipy import sparse
-from scipy.sparse import csgraph
 
 from spreadcast.compiled import kernel
 from spreadcast.data.cascades import Cascades
@@ -17,31 +15,32 @@ from spreadcast.data.vocabulary import Vocabulary
 from spreadcast.errors import DataWarning, InputError
 from spreadcast.progress import track
 from spreadcast.readers.events import read_cascades
+from spreadcast.simulation.evidence import Evidence, gather_evidence
 
 _MOST_ROUNDS = 100
-_SETTLED = 1e-4  # the share of all credit that still moves in a round
+_SETTLED = 1e-3  # the share of all credit that still moves in a round
+_FINEST_TICK = 1e-9  # of the log's span
+_BINS = np.unique(np.floor(1.4 ** np.arange(-1.0, 64)))  # of delays, in ticks: 0, 1, 2, 3, 5, ...
+_WIDTHS = np.diff(_BINS)
 
 
-@dataclass(frozen=True)
-class Evidence:
-    """What a log says about each edge. An edge is an entry of `trials`.
+class _Links(NamedTuple):
+    """`starts` groups the links by event. `passed` is the part of its `bin` that a delay took."""
 
-    Attributes:
-        trials: (users, users), a row a follower: the cascades in which the followee had a chance.
-        event, edge: for each way in which an event may have come about, the event and the edge.
-    """
-
-    trials: sparse.csr_array
-    event: np.ndarray
+    starts: np.ndarray
     edge: np.ndarray
+    bin: np.ndarray
+    passed: np.ndarray
+    may_cause: np.ndarray
 
 
 def learn_graph(log: Any, follows: Any = None, *, smoothing: float = 1.0) -> Graph:
     """Estimate the chance that each followee passes a cascade on to each follower.
 
     This is the EM estimate for independent cascade (Saito, Nakano and Kimura, 2008), with three
-    departures for real logs: any earlier followee may be the cause, since real time has no steps;
-    a user may also join from outside the graph; and estimates are smoothed.
+    departures for real logs. Time has no steps, so an edge that fires does so after a delay,
+    whose distribution is learned too. A user may also join from outside the graph. And the
+    estimates are smoothed.
 
     Args:
         log, follows: as `read_cascades` takes them, or what it returned.
@@ -77,135 +76,114 @@ def learn_graph(log: Any, follows: Any = None, *, smoothing: float = 1.0) -> Gra
     return Graph(Vocabulary(ids.gather(order)), starts, target, out.data)
 
 
-def gather_evidence(log: Cascades, code: np.ndarray) -> Evidence:
-    """Count each edge's trials and list each event's possible causes. `code` renumbers users."""
-    users, user = len(code), code[log.user]
-    links = code[log.follows[:, 0]], code[log.follows[:, 1]]
-    followees = sparse.csr_array((np.ones(len(log.follows), bool), links), (users, users))
-    followees.sort_indices()
-    by_cascade = np.argsort(log.cascade, kind="stable").astype(np.int32)
-    bounds = np.concatenate([[0], np.bincount(log.cascade).cumsum()])
-    trials = np.bincount(user, minlength=users)[followees.indices].astype(np.float64)
-    earlier, event, edge = _links_within(
-        bounds, by_cascade, user, log.time, followees.indptr, followees.indices, trials
-    ).T
-    named = log.user[earlier] == log.parent[event]
-    possible = named | _tied_in_order(
-        earlier, event, log.time[earlier] == log.time[event], len(log)
-    )
-    trials += np.bincount(edge[possible], minlength=len(trials))
-    # Where the log names one of the followees as the source, the others tried and failed.
-    possible &= named | (np.bincount(event[named], minlength=len(log)) == 0)[event]
-    matrix = sparse.csr_array((trials, followees.indices, followees.indptr), followees.shape)
-    return Evidence(matrix, event[possible], edge[possible])
+def _binned(ticks: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+    """Each delay's bin, and the part of that bin that had passed before the delay's own tick."""
+    ticks = np.round(ticks)
+    bins = np.searchsorted(_BINS, ticks, "right") - 1
+    return bins.astype(np.uint8), ((ticks - _BINS[bins]) / _WIDTHS[bins]).astype(np.float32)
 
 
-@kernel
-def _links_within(
-    bounds: np.ndarray,
-    events: np.ndarray,
-    user: np.ndarray,
-    time: np.ndarray,
-    starts: np.ndarray,
-    followees: np.ndarray,
-    trials: np.ndarray,
-) -> np.ndarray:
-    """Rows of (followee's event, follower's event, edge) where the followee was not later.
+class _Outside:
+    """Joining from outside the graph: a rate for each cascade, times one curve over its age."""
 
-    Takes one from `trials` for each cascade that holds both ends of an edge.
-    """
-    event_of = np.full(len(starts) - 1, -1, np.int32)
-    found, count = np.empty((1024, 3), np.int32), 0
-    for cascade in range(len(bounds) - 1):
-        members = events[bounds[cascade] : bounds[cascade + 1]]
-        for event in members:
-            event_of[user[event]] = event
-        for event in members:
-            start, stop = starts[user[event]], starts[user[event] + 1]
-            # Someone who follows a great many is matched from the cascade's side.
-            search = stop - start > 16 * len(members)
-            tries = len(members) if search else stop - start
-            if count + tries > len(found):
-                found = np.concatenate((found, np.empty((len(found) + tries, 3), np.int32)))
-            for turn in range(tries):
-                edge = start + turn
-                if search:
-                    edge = start + np.searchsorted(followees[start:stop], user[members[turn]])
-                    if edge == stop or followees[edge] != user[members[turn]]:
-                        continue
-                other = event_of[followees[edge]]
-                if other >= 0:
-                    trials[edge] -= 1
-                    found[count, 0], found[count, 1], found[count, 2] = other, event, edge
-                    count += time[other] <= time[event]
-        for event in members:
-            event_of[user[event]] = -1
-    return found[:count]
+    def __init__(self, log: Cascades, tick: float, caused: np.ndarray) -> None:
+        _, first, cascade, sizes = np.unique(log.cascade, True, True, True)
+        bins, _ = _binned((log.time - log.time[first][cascade]) / tick)
+        certain = np.ones(len(log), bool)
+        certain[caused] = certain[first] = False  # a cascade's first user is given
+        self._cascade, self._bin = cascade[caused], bins[caused]
+        self._at_risk = len(log.users) - sizes / 2
+        self._by_cascade = np.bincount(cascade[certain], minlength=len(sizes))
+        self._by_bin = np.bincount(bins[certain], minlength=len(_WIDTHS))
 
-
-def _tied_in_order(
-    earlier: np.ndarray, event: np.ndarray, tied: np.ndarray, events: int
-) -> np.ndarray:
-    """Which links may carry influence, when some join events with equal times.
-
-    File order says little within a day, and two users cannot each be the other's cause. So ties
-    are ordered by their distance in follows from an event that an earlier followee explains, or
-    that nobody could explain. Only a closed ring of ties starts at its first row.
-    """
-    if not tied.any():
-        return ~tied
-    tails, heads = earlier[tied], event[tied]
-    ties = sparse.csr_array((np.ones(len(tails)), (tails, heads)), (events, events))
-    rings, ring = csgraph.connected_components(ties, connection="strong")
-    root = np.zeros(events, bool)
-    root[event[~tied]] = True
-    entered = np.zeros(rings, bool)
-    entered[ring[root]] = entered[ring[heads][ring[heads] != ring[tails]]] = True
-    root[np.unique(ring, return_index=True)[1][~entered]] = True
-    depth = csgraph.dijkstra(ties, indices=np.flatnonzero(root), min_only=True)
-    return ~tied | (depth[earlier] < depth[event])
+    def chances(self, credit: np.ndarray) -> np.ndarray:
+        """For each event with a possible cause, in its tick. `credit` is the last round's."""
+        cascades = self._by_cascade + np.bincount(self._cascade, credit, len(self._by_cascade))
+        curve = self._by_bin + np.bincount(self._bin, credit, len(_WIDTHS))
+        curve /= max(curve.sum(), 1) * _WIDTHS
+        return -np.expm1(-(cascades / self._at_risk)[self._cascade] * curve[self._bin])
 
 
 def _estimate(log: Cascades, evidence: Evidence, smoothing: float) -> np.ndarray:
     """EM: share each event among its possible causes, then divide credit by trials."""
-    trials, event = evidence.trials, evidence.event
-    users = trials.shape[0]
+    trials, users = evidence.trials, len(log.users)
     follower = np.repeat(np.arange(users, dtype=np.int32), np.diff(trials.indptr))
+    exposures = trials.sum(axis=1)
     # Only an edge that may have succeeded takes part in the rounds.
     edges, edge = np.unique(evidence.edge, return_inverse=True)
-    tried, ends = trials.data[edges], (follower[edges], trials.indices[edges])
-    exposures, total = trials.sum(axis=1), trials.data.sum()
-    caused = np.bincount(event, minlength=len(log)) > 0
-    cascade, event = log.cascade[caused], (caused.cumsum() - 1)[event]
-    cascades = len(log.cascade_ids)
-    # A cascade's first user is given. Others with no possible cause came from outside for sure.
-    strangers = np.maximum(np.bincount(log.cascade[~caused], minlength=cascades) - 1, 0)
-    outsiders, credit = strangers, np.bincount(edge, 1 / np.bincount(event)[event])
+    ends = follower[edges], trials.indices[edges]
+    starts = np.flatnonzero(np.diff(evidence.event, prepend=-1, append=-1))
+    counts, unnamed = np.diff(starts), ~np.logical_or.reduceat(evidence.named, starts[:-1])
+    span = float(np.ptp(log.time)) or 1.0
+    tick = max(evidence.delay[evidence.delay > 0].min(initial=span), _FINEST_TICK * span)
+    links = _Links(
+        starts, edge, *_binned(evidence.delay / tick), evidence.named | unnamed.repeat(counts)
+    )
+    outside = _Outside(log, tick, evidence.event[starts[:-1]])
 
     def smooth(credit: np.ndarray, tried: np.ndarray, prior: np.ndarray | float) -> np.ndarray:
         return (credit + smoothing) / (tried + smoothing / prior)
 
-    def priors() -> tuple[np.ndarray, np.ndarray]:
-        """How readily each user joins, and by what factor each beats that in passing it on."""
+    def prior(credit: np.ndarray, followers: np.ndarray, followees: np.ndarray) -> np.ndarray:
+        """The odds that the follower joins, times the factor by which the followee beats them."""
         by_follower, by_followee = (np.bincount(end, credit, users) for end in ends)
-        readiness = smooth(by_follower, exposures, credit.sum() / (total + 1))
-        return readiness, smooth(by_followee, readiness @ trials, 1.0)
+        readiness = smooth(by_follower, exposures, (credit.sum() + 0.5) / (exposures.sum() + 1))
+        pull = smooth(by_followee, readiness @ trials, 1.0)
+        odds = (readiness / (1 - readiness))[followers] * pull[followees]
+        return odds / (1 + odds)
 
-    def prior_of(readiness: np.ndarray, pull: np.ndarray) -> np.ndarray:
-        return readiness * pull / (1 - readiness + readiness * pull)  # scales the odds: below 1
-
+    even = (1 / counts).repeat(counts)
+    credit, delays = np.bincount(edge, even), np.bincount(links.bin, even, len(_WIDTHS))
+    untried, strangers = np.zeros(len(edges)), np.zeros(len(counts))
     for _ in track(range(_MOST_ROUNDS), "Learning probabilities"):
-        readiness, pull = priors()
-        chance = smooth(credit, tried, prior_of(readiness[ends[0]], pull[ends[1]]))
-        chance = np.minimum(chance, 1 - 1e-12)
-        outside = outsiders[cascade] / users
-        joins = -np.expm1(np.bincount(event, np.log1p(-chance)[edge]) + np.log1p(-outside))
-        before, credit = credit, chance * np.bincount(edge, (1 / joins)[event])
-        outsiders = strangers + np.bincount(cascade, outside / joins, cascades)
+        chance = smooth(credit, trials.data[edges] - untried, prior(credit, *ends))
+        before, elsewhere = credit, outside.chances(strangers) * unnamed
+        credit, untried, delays, strangers = _share(links, chance, delays / delays.sum(), elsewhere)
         if np.abs(credit - before).sum() < _SETTLED * credit.sum():
             break
-    readiness, pull = priors()
-    all_credit = np.zeros(trials.nnz)
+    all_credit, tried = np.zeros(trials.nnz), trials.data.copy()
     all_credit[edges] = credit
-    prior = prior_of(readiness[follower], pull[trials.indices])
-    return np.minimum(smooth(all_credit, trials.data, prior), 1)
+    tried[edges] -= untried
+    return np.minimum(smooth(all_credit, tried, prior(credit, follower, trials.indices)), 1)
+
+
+@kernel
+def _share(
+    links: _Links, chance: np.ndarray, delays: np.ndarray, outside: np.ndarray
+) -> tuple[np.ndarray, np.ndarray, np.ndarray, np.ndarray]:
+    """The expectation step, given each edge's `chance` and each bin's share of `delays`.
+
+    An edge with chance p, which has had the share F of all delays to fire and has not, fires in a
+    tick that holds the share f with probability p f / (1 - p F). The follower joins in that tick
+    if any edge fires, or from outside.
+
+    Returns, by edge, the credit and the trials that ended too soon to count as failures; by bin,
+    the expected delays, those still to come included; and by event, the outside's credit.
+    """
+    credit, untried = np.zeros(len(chance)), np.zeros(len(chance))
+    seen, unseen, waiting = np.zeros(len(delays)), np.zeros(len(delays)), np.zeros(len(delays))
+    strangers, earlier = np.empty(len(outside)), np.cumsum(delays) - delays
+    fires = np.empty(np.diff(links.starts).max())
+    for event in range(len(outside)):
+        first, stop, joins = links.starts[event], links.starts[event + 1], outside[event]
+        for link in range(first, stop):
+            p, at = chance[links.edge[link]], links.bin[link]
+            silent = max(1 - p * (earlier[at] + delays[at] * links.passed[link]), 1e-12)
+            fire = min(p * delays[at] / _WIDTHS[at] / silent, 1.0) * links.may_cause[link]
+            fires[link - first] = fire
+            joins += fire * (1 - joins)
+        joins = max(joins, 1e-300)
+        strangers[event] = outside[event] / joins
+        for link in range(first, stop):
+            edge, at = links.edge[link], links.bin[link]
+            fired, p = fires[link - first] / joins, chance[edge]
+            passed = min(links.passed[link] + 1 / _WIDTHS[at], 1.0)
+            had = min(earlier[at] + delays[at] * passed, 1.0)
+            pending = (1 - fired) / max(1 - p * had, 1e-12)
+            credit[edge] += fired
+            untried[edge] += pending * (1 - had)
+            seen[at] += fired
+            unseen[at] += pending * p * (1 - passed)
+            waiting[at] += pending * p
+    unseen += np.cumsum(waiting) - waiting
+    return credit, untried, seen + unseen * delays, strangers
