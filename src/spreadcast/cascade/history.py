@@ -103,9 +103,14 @@ class History:
         return Links(*_group(self.follows, 0, len(self.users)))
 
     @cached_property
-    def arrivals(self) -> np.ndarray:
-        """`known_since`, sorted."""
+    def _arrivals(self) -> np.ndarray:
         return np.sort(self.known_since[: len(self.users)])
+
+    def known_by(self, until: np.ndarray) -> np.ndarray:
+        """How many users were named before each of these times."""
+        if until.min() > self.latest:
+            return np.full(len(until), len(self.users))
+        return np.searchsorted(self._arrivals, until)
 
     def known_targets(self, steps: Steps) -> np.ndarray:
         """The steps' targets, with UNKNOWN for each who had not been named by `until`."""
@@ -120,7 +125,7 @@ class History:
 
     def times_of(self, log: Cascades) -> np.ndarray:
         """Another log's times on this clock. Without times, its events come after all here."""
-        if self.clock.kind == "order":
+        if self.clock.kind == "order" or not len(log):
             return self.latest + 1 + np.arange(len(log), dtype=np.float64)
         theirs, ours = log.clock.seconds_per_unit, self.clock.seconds_per_unit
         if theirs and ours:
@@ -183,7 +188,7 @@ class History:
         np.minimum.at(self.known_since, events.user, events.time)
         np.minimum.at(self.known_since, events.parent[taken], events.time[taken])
         self.known_since[follows.ravel()] = -np.inf
-        self._forget("arrivals")
+        self._forget("_arrivals")
 
     def _forget(self, *cached: str) -> None:
         for name in cached:

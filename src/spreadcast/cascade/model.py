@@ -10,7 +10,7 @@ import polars as pl
 from spreadcast.cascade.history import History, Update
 from spreadcast.cascade.questions import CascadeIds, ask
 from spreadcast.data.model_file import Arrays, with_prefix, write_model_file
-from spreadcast.data.steps import UNKNOWN, Prefixes, Training
+from spreadcast.data.steps import UNKNOWN, Prefixes, Steps, Training
 from spreadcast.data.vocabulary import Vocabulary
 from spreadcast.errors import InputError, check_choice, warn
 from spreadcast.files import PathLike
@@ -97,6 +97,10 @@ class CascadeModel(ABC):
         `targets`, as `History.known_targets` gives them, never affect the scores.
         """
 
+    def extra_metrics(self, test: Steps) -> dict[str, float]:
+        """Scores of whatever else the model predicts, for `evaluate` to report."""
+        return {}
+
     def reasons(self, prefixes: Prefixes, users: np.ndarray) -> list[str]:
         """In words, why each of the (q, k) `users` is proposed, skipping UNKNOWN."""
         raise InputError(f"{self.name} cannot explain its scores. The default model, ranker, can.")
@@ -134,7 +138,13 @@ class CascadeModel(ABC):
 
     def update(self, events: Any) -> Update:
         """Take in new events, cascades, users and follows, in place. Repeats change nothing."""
-        update = self.history.add(read_cascades(events))
+        log = read_cascades(events)
+        if not log.has_own_ids:
+            raise InputError(
+                f"{log.reading.source} has a cascade a line and no ids, so its cascades cannot be "
+                "told from those that the model holds. Update from a table with a cascade column."
+            )
+        update = self.history.add(log)
         if not self.learns_from_updates:
             warn(f"{self.name} keeps the new events, but learning from them takes a refit.")
         return update

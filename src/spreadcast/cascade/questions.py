@@ -21,8 +21,12 @@ def ask(
 ) -> tuple[Vocabulary, Prefixes]:
     """The ids of the cascades asked about and, for each, all that has happened in it by `now`."""
     log = None if events is None else read_cascades(events)
+    if log is not None and not len(log):
+        raise InputError("There are no events to predict from.")
     ids = _ids_asked(history, log, cascades)
     code = history.cascade_ids.encode(ids.ids)
+    if log is not None and not log.has_own_ids:
+        code[:] = -1
     lines = history.by_cascade
     sizes = np.where(code >= 0, lines.length[code], 0)
     held = ranges(lines.start[code], sizes)
@@ -31,7 +35,7 @@ def ask(
     latest = history.latest
     if log is not None:
         given = history.times_of(log)
-        latest = max(latest, given.max(initial=latest))
+        latest = max(latest, given.max())
         user_code = np.append(history.users.encode(log.users.ids), np.int32(-1))
         sequence = np.append(sequence, ids.encode(log.cascade_ids.ids)[log.cascade])
         user, parent = (

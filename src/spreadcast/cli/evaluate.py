@@ -32,9 +32,7 @@ def evaluate(
     **reading: Any,
 ) -> None:
     """Test models on a held-out part of an event log."""
-    import polars as pl
-
-    from spreadcast.evaluation.cascades import run_trials
+    from spreadcast.evaluation.cascades import run_trials, summarise
     from spreadcast.readers.events import read_cascades
 
     options.keep_inputs(output, log, follows)
@@ -48,6 +46,6 @@ def evaluate(
         table = evaluate_forecasts(events, within, k=k, rng=rng, **given)
     else:
         trials = run_trials(events, models, protocol, rng, device, given)
-        table = pl.DataFrame([trial.summary() for trial in trials])
+        table = summarise(trials)
     shares = ("calibration_error", "newcomer_share", "coverage")
     emit(table, format, output, [name for name in table.columns if "@" in name or name in shares])

@@ -28,6 +28,10 @@ def emit(
         text = frame.write_json() + "\n"
     else:
         text = to_csv(frame) if format is Format.csv else to_text(frame, percent)
+    write_text(text, output)
+
+
+def write_text(text: str, output: Path | None) -> None:
     if output:
         with replacing(output) as file:
             file.write(text.encode())

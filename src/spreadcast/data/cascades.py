@@ -52,6 +52,11 @@ class Cascades:
     def __repr__(self) -> str:
         return f"Cascades({self.describe()})"
 
+    @property
+    def has_own_ids(self) -> bool:
+        """False for the line formats, whose cascades are only numbered within the file."""
+        return self.reading.columns.get("cascade") != "line number"
+
     def describe(self) -> str:
         return (
             f"{len(self):,} events, {len(self.cascade_ids):,} cascades, "

@@ -26,6 +26,8 @@ class Split:
 
 def split(log: Cascades, protocol: str, rng: int = 0) -> Split:
     check_choice("protocol", protocol, PROTOCOLS)
+    if not len(log):
+        raise InputError("There are no events to evaluate on.")
     result = _by_time(log) if protocol == "forward" else _by_cascade(log, protocol, rng)
     if not len(result.training.train) or not len(result.test):
         raise InputError(

@@ -2,7 +2,7 @@
 
 import time
 from collections.abc import Iterable, Mapping
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from typing import Any
 
 import numpy as np
@@ -37,6 +37,7 @@ class Trial:
     calibration: np.ndarray
     fit_seconds: float
     fit_cpu_seconds: float
+    extra_metrics: dict[str, float] = field(default_factory=dict)
 
     def summary(self) -> dict[str, Any]:
         targets = self.targets
@@ -51,7 +52,7 @@ class Trial:
         if targets["end"].any():
             ranks = targets.filter(~pl.col("end"))["rank_among_users"].to_numpy()
             row |= {f"user_{name}": value for name, value in metrics.ranking_metrics(ranks).items()}
-        return row | {"fit_seconds": self.fit_seconds}
+        return row | self.extra_metrics | {"fit_seconds": self.fit_seconds}
 
 
 def evaluate(
@@ -66,7 +67,10 @@ def evaluate(
 ) -> pl.DataFrame:
     """Fit and test one or more models, a row each. A setting goes to every model that has it."""
     with showing(progress):
-        trials = run_trials(log, model, protocol, rng, device, settings)
+        return summarise(run_trials(log, model, protocol, rng, device, settings))
+
+
+def summarise(trials: list[Trial]) -> pl.DataFrame:
     return pl.DataFrame([trial.summary() for trial in trials])
 
 
@@ -92,7 +96,8 @@ def run_trial(model: CascadeModel, parts: Split) -> Trial:
     model.fit(parts.training)
     seconds = time.perf_counter() - wall, time.process_time() - cpu
     model.history.add(parts.later)
-    return Trial(model.name, *score_steps(model, parts.test), *seconds)
+    extra = model.extra_metrics(parts.test)
+    return Trial(model.name, *score_steps(model, parts.test), *seconds, extra)
 
 
 def score_steps(model: CascadeModel, steps: Steps) -> tuple[pl.DataFrame, np.ndarray]:

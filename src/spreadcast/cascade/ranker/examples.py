@@ -1,0 +1,73 @@
+"""Choosing the steps to learn from, and gathering their evidence."""
+
+from dataclasses import fields, replace
+
+import numpy as np
+
+from spreadcast.cascade.ranker.evidence import Evidence, Gatherer
+from spreadcast.cascade.ranker.layout import Scale
+from spreadcast.compiled import in_threads
+from spreadcast.data.steps import Prefixes, Steps
+
+_JOB = 512
+_QUIET_SHARE = 0.15
+
+
+def some_steps(steps: Steps, count: int, draw: np.random.Generator) -> Steps:
+    """At most `count` steps. In a replayed log, later ones are likelier: they have seen more."""
+    if len(steps) <= count:
+        return steps
+    weight = np.ones(len(steps))
+    if np.isfinite(steps.until[0]):
+        weight[np.argsort(steps.until, kind="stable")] = np.linspace(0.05, 1, len(steps))
+    return steps.take(weighted_sample(weight, count, draw))
+
+
+def weighted_sample(weight: np.ndarray, count: int, draw: np.random.Generator) -> np.ndarray:
+    """Sorted rows, drawn without replacement."""
+    if len(weight) <= count:
+        return np.arange(len(weight))
+    return np.sort(np.argpartition(draw.exponential(size=len(weight)) / weight, count)[:count])
+
+
+def quiet_spells(count: int, span: float, scale: Scale, draw: np.random.Generator) -> np.ndarray:
+    """Durations of whole ticks, even in their logarithm from a third of a typical gap to `span`."""
+    shortest = 0.3 / scale.gaps_per_tick
+    longest = max(round(span * scale.ticks_per_unit), shortest)
+    return np.ceil(shortest * (longest / shortest) ** draw.random(count)) / scale.ticks_per_unit
+
+
+def with_quiet_steps(steps: Steps, scale: Scale, draw: np.random.Generator) -> Steps:
+    """Ask some steps again after a silence, as users do.
+
+    The silence is drawn blind, and the step is kept only if its target had not come by then.
+    """
+    times = steps.sequences.time
+    now = steps.now + quiet_spells(len(steps), np.ptp(times), scale, draw)
+    waiting = np.flatnonzero(now < times[steps.last + 1])
+    silence = np.round((now - steps.now)[waiting] * scale.ticks_per_unit)
+    rows = waiting[weighted_sample(silence**0.3, int(_QUIET_SHARE * len(steps)), draw)]
+    later = replace(steps, now=now, until=now).take(rows)
+    names = [field.name for field in fields(steps) if field.name != "sequences"]
+    both = replace(
+        steps, **{name: np.append(getattr(steps, name), getattr(later, name)) for name in names}
+    )
+    return both.take(np.lexsort((both.length, both.sequence)))
+
+
+def gather(
+    gatherer: Gatherer,
+    prefixes: Prefixes,
+    targets: np.ndarray,
+    described: int,
+    draw: np.random.Generator,
+) -> Evidence:
+    """Evidence on each target and on a sample of its rivals, `described` users in all."""
+    evidence, draws = Evidence.blank(len(prefixes), 0, described), draw.random(len(prefixes))
+    in_threads(
+        lambda rows: gatherer.sample(
+            prefixes.take(rows), targets[rows], draws[rows], evidence.take(rows)
+        ),
+        [slice(start, start + _JOB) for start in range(0, len(prefixes), _JOB)],
+    )
+    return evidence

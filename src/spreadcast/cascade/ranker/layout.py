@@ -1,0 +1,147 @@
+"""The ranker's evidence by name, and the structures that its compiled loops pass around.
+
+All values are counts, shares or closenesses, and never negative. Times are in typical gaps.
+"""
+
+from enum import IntEnum
+from typing import Literal, NamedTuple
+
+import numpy as np
+
+from spreadcast.cascade.history import Events, Links
+from spreadcast.cascade.timelines import Timelines
+from spreadcast.compiled import kernel
+
+Kind = Literal["order", "similar", "overlap", "follows", "reposts", "activity", "timing"]
+
+# Votes flow from the prefix to any number of users. Their weighted sum picks the shortlist.
+_VOTES: dict[Kind, str] = {
+    "order": "next after after_soon before beside_lately after_earlier before_earlier after_first",
+    "similar": "alike alike_next alike_before alike_lately echo echo_next twin twin_next",
+    "follows": "followee followee_latest followee_small follower follower_latest",
+    "reposts": "reposted reposted_latest",
+    "activity": "lately soon popular",
+}
+# Traits are looked up for the shortlisted users only.
+_TRAITS: dict[Kind, str] = {
+    "activity": "events back_1 back_2 back_4 back_8 back_16 ahead_1 ahead_3 tenure",
+    "timing": "early starts quick position_match delay_match still_due",
+    "overlap": "shared shared_most shared_recent shared_recent_most shared_last shared_lately "
+    "shared_later with_latest with_first sampled",
+    "follows": "joined_followees followees followers followee_place followee_time",
+}
+_CONTEXT = (
+    "position elapsed quiet span_1 span_2 span_4 span_8 span_16 latest_events first_events "
+    "usual_events strangers newcomers pace latest_final latest_rest first_rest alike_final "
+    "alike_rest echo_final echo_rest twin_final twin_rest twin_wait best_alike best_echo "
+    "latest_followers first_followers voted"
+)
+
+
+def _names(groups: dict[Kind, str]) -> list[str]:
+    return " ".join(groups.values()).split()
+
+
+VOTES = len(_names(_VOTES))
+KINDS = np.array(
+    [kind for groups in (_VOTES, _TRAITS) for kind, names in groups.items() for _ in names.split()]
+)
+# Columns of a candidate's evidence, and of a prefix's context, which begins with the votes' totals.
+E = IntEnum("E", _names(_VOTES) + _names(_TRAITS), start=0)  # type: ignore[misc]
+C = IntEnum("C", _CONTEXT, start=VOTES)  # type: ignore[misc]
+EVIDENCE, CONTEXT = len(KINDS), VOTES + len(_CONTEXT.split())
+
+
+class Index(NamedTuple):
+    """A `History` as arrays, and the users who were most active in training."""
+
+    by_user: Timelines
+    by_cascade: Timelines
+    by_parent: Timelines
+    followers: Links
+    followees: Links
+    events: Events
+    known_since: np.ndarray
+    popular: np.ndarray
+
+
+class Scale(NamedTuple):
+    """Times are rounded to ticks, so that a change of unit changes no bit of the evidence."""
+
+    origin: float
+    ticks_per_unit: float
+    gaps_per_tick: float
+
+
+class Question(NamedTuple):
+    """One prefix: the entries from `first` to `last` of `user` and `time`.
+
+    `present` is the time from which other users' idleness is counted: `now`, or the log's latest
+    event if that is earlier, since a log that has stopped says nothing of who has gone quiet.
+    """
+
+    user: np.ndarray
+    time: np.ndarray
+    first: int
+    last: int
+    own: int
+    now: float
+    until: float
+    present: float
+    scale: Scale
+
+
+class Tally(NamedTuple):
+    """Rows of `value` for the few `keys` touched so far. Row 0 takes what is not wanted."""
+
+    row_of: np.ndarray
+    keys: np.ndarray
+    value: np.ndarray
+    size: np.ndarray
+
+    @classmethod
+    def empty(cls, keys: int, rows: int, columns: int) -> "Tally":
+        rows = min(rows, keys + 1)
+        value = np.zeros((rows, columns), np.float32)
+        return cls(np.zeros(keys, np.int32), np.zeros(rows, np.int32), value, np.ones(1, np.int64))
+
+
+@kernel(_nrt=False)
+def row_for(tally: Tally, key: int) -> int:
+    row = tally.row_of[key]
+    if row == 0 and tally.size[0] < len(tally.keys):
+        row = tally.row_of[key] = tally.size[0]
+        tally.keys[row] = key
+        tally.size[0] += 1
+    return row
+
+
+@kernel(_nrt=False)
+def clear(tally: Tally) -> None:
+    for row in range(tally.size[0]):
+        tally.row_of[tally.keys[row]] = 0
+        for column in range(tally.value.shape[1]):
+            tally.value[row, column] = 0
+    tally.size[0] = 1
+
+
+@kernel(_nrt=False)
+def apart(scale: Scale, one: float, other: float) -> float:
+    """How many typical gaps lie between two times."""
+    # The odd offset keeps round times off the edge of a tick.
+    ticks = np.floor((one - scale.origin) * scale.ticks_per_unit + 0.382)
+    ticks -= np.floor((other - scale.origin) * scale.ticks_per_unit + 0.382)
+    return abs(ticks) * scale.gaps_per_tick
+
+
+@kernel(_nrt=False)
+def has_joined(joined_at: np.ndarray, first: int, last: int, user: int) -> bool:
+    """`joined_at` holds one more than each user's entry, in the sequence that was marked last."""
+    return (joined_at[user] > first) & (joined_at[user] <= last + 1)
+
+
+@kernel(_nrt=False)
+def linked(links: Links, user: int) -> tuple[int, int]:
+    if user < 0 or user + 1 >= len(links.start):
+        return 0, 0
+    return links.start[user], links.start[user + 1]

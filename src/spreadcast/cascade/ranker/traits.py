@@ -1,0 +1,97 @@
+"""What a shortlisted user's own record says about joining this cascade now."""
+
+import numpy as np
+
+from spreadcast.cascade.ranker.layout import E, Index, Question, apart, has_joined, linked
+from spreadcast.cascade.ranker.votes import ALIKE, ANCHOR, ECHO, FIRST, LATEST, Desk, visible_end
+from spreadcast.cascade.timelines import find, first_from
+from spreadcast.compiled import kernel
+
+OVERLAP_EVENTS, TIMING_EVENTS, FOLLOWEES = 48, 8, 2048
+INSTANT = 0.01  # in typical gaps; added wherever a span is divided by
+
+
+@kernel(_nrt=False)
+def _closeness(q: Question, time: float) -> float:
+    return 1 / (INSTANT + apart(q.scale, q.present, time))
+
+
+@kernel(_nrt=False)
+def _match(one: float, other: float) -> float:
+    return min(one, other) / max(one, other)
+
+
+@kernel(_nrt=False)
+def describe_record(index: Index, q: Question, desk: Desk, user: int, out: np.ndarray) -> None:
+    """How active the user is, when in a cascade they come, and how their cascades match this."""
+    by_user, by_cascade, match = index.by_user, index.by_cascade, desk.matches.value
+    start, stop = by_user.start[user], visible_end(by_user, user, q.until)
+    # Where whole cascades are evidence, the user's later event in this one must stay unseen.
+    own = find(by_user, user, q.own, q.time[q.last]) if q.until == np.inf and q.own >= 0 else -1
+    own = stop if own < 0 else own
+    pivot = first_from(by_user.time, start, stop, np.nextafter(q.present, np.inf))
+    pivot, stop = pivot - (own < pivot), stop - (own < stop)  # now indices that skip `own`
+    out[E.events] = stop - start
+    for column, offset in (
+        (E.back_1, -1), (E.back_2, -2), (E.back_4, -4), (E.back_8, -8), (E.back_16, -16),
+        (E.ahead_1, 0), (E.ahead_3, 2),
+    ):  # fmt: skip
+        event = pivot + offset
+        if start <= event < stop:
+            out[column] = _closeness(q, by_user.time[event + (event >= own)])
+    if start < pivot:
+        out[E.tenure] = apart(q.scale, q.present, by_user.time[start + (start >= own)])
+
+    high = min(stop, pivot + OVERLAP_EVENTS // 2)
+    low = max(start, high - OVERLAP_EVENTS)
+    out[E.sampled] = high - low
+    for event in range(low, high):
+        at = event + (event >= own)
+        row = desk.matches.row_of[by_user.key[at]]
+        if row == 0:
+            continue
+        alike, echo = match[row, ALIKE], match[row, ECHO]
+        out[E.shared] += alike
+        out[E.shared_most] = max(out[E.shared_most], alike)
+        out[E.shared_recent] += echo
+        out[E.shared_recent_most] = max(out[E.shared_recent_most], echo)
+        out[E.shared_last] += alike * (event == pivot - 1)
+        out[E.shared_lately] += alike / (0.5 + abs(event - pivot + 0.5))
+        out[E.shared_later] += echo * (by_user.extra[at] > match[row, ANCHOR])
+        out[E.with_latest] += match[row, LATEST]
+        out[E.with_first] += match[row, FIRST]
+
+    high = min(stop, pivot + TIMING_EVENTS // 2)
+    low = max(start, high - TIMING_EVENTS)
+    elapsed, share = INSTANT + apart(q.scale, q.now, q.time[q.first]), 1 / max(high - low, 1)
+    for event in range(low, high):
+        at = event + (event >= own)
+        position, began = by_user.extra[at], by_cascade.start[by_user.key[at]]
+        if position == 0:
+            out[E.starts] += share
+            continue
+        delay = INSTANT + apart(q.scale, by_user.time[at], by_cascade.time[began])
+        gap = apart(q.scale, by_user.time[at], by_cascade.time[began + position - 1])
+        out[E.early] += share / position
+        out[E.quick] += share / (1 + gap)
+        out[E.position_match] += share * _match(position, q.last - q.first + 1)
+        out[E.delay_match] += share * _match(delay, elapsed)
+        out[E.still_due] += share * (delay >= elapsed)
+
+
+@kernel(_nrt=False)
+def describe_links(index: Index, q: Question, desk: Desk, user: int, out: np.ndarray) -> None:
+    """The user's joined followees, counted from this side, where a hub's cap hides none."""
+    low, high = linked(index.followers, user)
+    out[E.followers] = high - low
+    low, high = linked(index.followees, user)
+    out[E.followees] = high - low
+    joined, latest = 0, 0
+    for link in range(low, min(high, low + FOLLOWEES)):
+        followee = index.followees.other[link]
+        if has_joined(desk.joined_at, q.first, q.last, followee):
+            joined, latest = joined + 1, max(latest, desk.joined_at[followee] - 1)
+    if joined:
+        out[E.joined_followees] = joined
+        out[E.followee_place] = 1 / (1 + q.last - latest)
+        out[E.followee_time] = 1 / (INSTANT + apart(q.scale, q.now, q.time[latest]))

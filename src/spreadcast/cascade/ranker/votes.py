@@ -1,0 +1,277 @@
+"""Votes for users, along each path that leads to them from a prefix. Every loop has a cap."""
+
+import math
+from typing import NamedTuple
+
+import numpy as np
+
+from spreadcast.cascade.history import Links
+from spreadcast.cascade.ranker.layout import (
+    C,
+    E,
+    Index,
+    Question,
+    Tally,
+    apart,
+    has_joined,
+    linked,
+    row_for,
+)
+from spreadcast.cascade.selection import keep_best
+from spreadcast.cascade.timelines import Timelines, first_from
+from spreadcast.compiled import kernel
+
+SOURCES, ORDER_SOURCES, LINK_SOURCES = 40, 6, 256  # latest prefix users whose paths are followed
+LATEST_CASCADES, EARLIER_CASCADES, ORDER_CASCADES = 256, 96, 48  # cascades read for one user
+AFTER, BEFORE = 10, 5  # neighbours read beside a user
+SIMILAR, SIMILAR_AFTER, SIMILAR_BEFORE = 64, 48, 24
+LINKS_OF_ONE, LINKS_IN_ALL = 2048, 8192
+LATELY, LATELY_SCAN = 256, 4096
+FADE = 0.75  # the weight of a prefix user, against the one who came next
+
+# Columns of the tally of cascades that share a user with the prefix.
+ALIKE, ECHO, ANCHOR, LENGTH, LATEST, FIRST = range(6)
+MATCH_COLUMNS, MATCH_ROWS = 6, LATEST_CASCADES + (SOURCES + 1) * (EARLIER_CASCADES + 2)
+
+
+class Desk(NamedTuple):
+    """Working memory for one thread."""
+
+    votes: Tally
+    matches: Tally
+    joined_at: np.ndarray
+    scores: np.ndarray
+    similar: np.ndarray
+
+
+@kernel(_nrt=False)
+def visible_end(lines: Timelines, line: int, until: float) -> int:
+    return first_from(lines.time, lines.start[line], lines.start[line] + lines.length[line], until)
+
+
+@kernel(_nrt=False)
+def _nearest_cascades(
+    by_user: Timelines, q: Question, entry: int, cap: int
+) -> tuple[int, int, int]:
+    """The range of a prefix user's `cap` other events nearest to now, and how many there are."""
+    user = q.user[entry]
+    if user < 0:
+        return 0, 0, 0
+    start, stop = by_user.start[user], visible_end(by_user, user, q.until)
+    own = first_from(by_user.time, start, stop, q.time[entry])
+    while own < stop and by_user.time[own] == q.time[entry] and by_user.key[own] != q.own:
+        own += 1
+    held = own < stop and by_user.key[own] == q.own
+    high = min(stop, first_from(by_user.time, start, stop, q.now) + cap // 2)
+    low = high - cap
+    if held and low <= own < high:
+        low -= 1
+    return max(start, low), high, stop - start - held
+
+
+@kernel(_nrt=False)
+def _sources(q: Question, cap: int) -> int:
+    return min(q.last - q.first + 1, cap)
+
+
+@kernel(_nrt=False)
+def vote_by_order(index: Index, q: Question, votes: Tally, context: np.ndarray) -> None:
+    """Those who came just after or before the latest users, or the first, in other cascades."""
+    by_user, by_cascade, value = index.by_user, index.by_cascade, votes.value
+    sources = _sources(q, ORDER_SOURCES)
+    for age in range(sources + 1):
+        opener = age == sources
+        cap = LATEST_CASCADES if age == 0 else ORDER_CASCADES
+        low, high, count = _nearest_cascades(by_user, q, q.first if opener else q.last - age, cap)
+        weight = (1.0 if opener else FADE**age) / math.sqrt(min(count, cap) + 1)
+        read, final, rest = 0, 0, 0.0
+        for event in range(low, high):
+            cascade = by_user.key[event]
+            if cascade == q.own:
+                continue
+            start, stop = by_cascade.start[cascade], visible_end(by_cascade, cascade, q.until)
+            at = start + by_user.extra[event]
+            read, final, rest = read + 1, final + (at + 1 == stop), rest + (stop - at - 1) ** 0.5
+            fresh = 1 / (1 + apart(q.scale, q.present, by_user.time[event]) / 30)
+            for other in range(at + 1, min(stop, at + 1 + AFTER)):
+                row, near = row_for(votes, by_cascade.key[other]), 1 / (other - at)
+                if age == 0:
+                    wait = apart(q.scale, by_cascade.time[other], by_user.time[event])
+                    value[row, E.next] += other == at + 1
+                    value[row, E.after] += near
+                    value[row, E.after_soon] += 1 / (1 + wait)
+                else:
+                    value[row, E.after_first if opener else E.after_earlier] += weight * near
+                if not opener:
+                    value[row, E.beside_lately] += weight * fresh * near
+            for other in range(at if opener else max(start, at - BEFORE), at):
+                row, near = row_for(votes, by_cascade.key[other]), 1 / (at - other)
+                if age == 0:
+                    value[row, E.before] += near
+                else:
+                    value[row, E.before_earlier] += weight * near
+                value[row, E.beside_lately] += weight * fresh * near
+        if age == 0:
+            context[C.latest_events], context[C.latest_rest] = count, rest / max(read, 1)
+            context[C.latest_final] = (final + 0.1) / (read + 1)
+        elif opener:
+            context[C.first_events], context[C.first_rest] = count, rest / max(read, 1)
+
+
+@kernel(_nrt=False)
+def match_cascades(index: Index, q: Question, matches: Tally, context: np.ndarray) -> None:
+    """For each cascade, the share of the prefix that it holds, with rare users counting more.
+
+    ALIKE weighs the prefix evenly, and ECHO favours its latest users. ANCHOR is the position, in
+    that cascade, of the latest prefix user that it holds.
+    """
+    by_user, value = index.by_user, matches.value
+    sources = _sources(q, SOURCES + 1)
+    alike, echo, activity, strangers = 0.0, 0.0, 0.0, 0
+    for age in range(sources):
+        entry = q.first if age == sources - 1 else q.last - age
+        cap = LATEST_CASCADES if age == 0 else EARLIER_CASCADES
+        low, high, count = _nearest_cascades(by_user, q, entry, cap)
+        rarity = (2.0 + count) ** -0.3
+        faded = rarity * FADE**age
+        alike, echo = alike + rarity, echo + faded
+        activity, strangers = activity + math.log1p(count), strangers + (count == 0)
+        for event in range(low, high):
+            if by_user.key[event] == q.own:
+                continue
+            row = row_for(matches, by_user.key[event])
+            if value[row, ALIKE] == 0:
+                value[row, ANCHOR] = by_user.extra[event]
+            value[row, ALIKE] += rarity
+            value[row, ECHO] += faded
+            value[row, LATEST] += age == 0
+            value[row, FIRST] += entry == q.first
+    for row in range(1, matches.size[0]):
+        cascade = matches.keys[row]
+        stop = visible_end(index.by_cascade, cascade, q.until)
+        value[row, LENGTH] = stop - index.by_cascade.start[cascade]
+        value[row, ALIKE] /= alike
+        value[row, ECHO] /= echo
+    context[C.usual_events], context[C.strangers] = activity / sources, strangers / sources
+
+
+@kernel(_nrt=False)
+def vote_by_similarity(index: Index, q: Question, desk: Desk, context: np.ndarray) -> None:
+    """The members of the most similar cascades, by how soon they follow the anchor there."""
+    by_cascade, match, value = index.by_cascade, desk.matches.value, desk.votes.value
+    size, found = _sources(q, SOURCES + 1), desk.matches.size[0] - 1
+    for row in range(1, found + 1):
+        fit = math.sqrt((size + 4) / (size + 4 + match[row, LENGTH]))
+        desk.scores[row - 1] = (match[row, ALIKE] + match[row, ECHO]) * fit
+    alikes, echoes, twins = 1e-3, 1e-3, 1e-5
+    for place in range(keep_best(desk.scores[:found], desk.similar)):
+        row = desk.similar[place] + 1
+        start = by_cascade.start[desk.matches.keys[row]]
+        at, stop = start + int(match[row, ANCHOR]), start + int(match[row, LENGTH])
+        fit = (size + 4) / (size + 4 + match[row, LENGTH])
+        alike, echo = match[row, ALIKE] ** 2 * fit, match[row, ECHO] ** 2 * math.sqrt(fit)
+        twin = alike * echo * match[row, ALIKE] * fit
+        low, high = max(start, at - SIMILAR_BEFORE), min(stop, at + 1 + SIMILAR_AFTER)
+        waiting, wait = 0, 0.0
+        for other in range(low, high):
+            user = by_cascade.key[other]
+            if has_joined(desk.joined_at, q.first, q.last, user):
+                continue
+            voted = row_for(desk.votes, user)
+            value[voted, E.alike] += alike
+            value[voted, E.echo] += echo
+            value[voted, E.twin] += twin
+            idle = apart(q.scale, q.present, by_cascade.time[other])
+            value[voted, E.alike_lately] += (alike + echo) / (1 + idle / 10)
+            if other < at:
+                value[voted, E.alike_before] += (alike + echo) / (at - other)
+                continue
+            waiting += 1
+            if waiting == 1:
+                wait = apart(q.scale, by_cascade.time[other], by_cascade.time[at])
+            value[voted, E.alike_next] += alike / waiting
+            value[voted, E.echo_next] += echo / waiting
+            value[voted, E.twin_next] += twin / (waiting * waiting)
+        rest = math.log1p(waiting + stop - high)
+        alikes, echoes, twins = alikes + alike, echoes + echo, twins + twin
+        context[C.alike_final] += alike * (waiting == 0)
+        context[C.echo_final] += echo * (waiting == 0)
+        context[C.twin_final] += twin * (waiting == 0)
+        context[C.alike_rest] += alike * rest
+        context[C.echo_rest] += echo * rest
+        context[C.twin_rest] += twin * rest
+        context[C.twin_wait] += twin * math.log1p(wait)
+        context[C.best_alike] = max(context[C.best_alike], alike)
+        context[C.best_echo] = max(context[C.best_echo], echo)
+    for column in (C.alike_final, C.alike_rest):
+        context[column] /= alikes
+    for column in (C.echo_final, C.echo_rest):
+        context[column] /= echoes
+    for column in (C.twin_final, C.twin_rest, C.twin_wait):
+        context[column] /= twins
+
+
+@kernel(_nrt=False)
+def vote_by_links(links: Links, q: Question, votes: Tally, forward: bool) -> None:
+    """Those who follow prefix users or, if not `forward`, whom prefix users follow."""
+    budget = LINKS_IN_ALL
+    for age in range(_sources(q, LINK_SOURCES)):
+        low, high = linked(links, q.user[q.last - age])
+        faded, small = FADE**age, 1 / ((high - low + 1) * math.sqrt(1 + age))
+        high = min(high, low + min(budget, LINKS_OF_ONE))
+        budget -= high - low
+        for link in range(low, high):
+            row = row_for(votes, links.other[link])
+            if forward:
+                votes.value[row, E.followee] += 1
+                votes.value[row, E.followee_latest] += faded
+                votes.value[row, E.followee_small] += small
+            else:
+                votes.value[row, E.follower] += 1
+                votes.value[row, E.follower_latest] += faded
+
+
+@kernel(_nrt=False)
+def vote_by_reposts(by_parent: Timelines, q: Question, votes: Tally) -> None:
+    """Those who took something from a prefix user before."""
+    for age in range(_sources(q, SOURCES)):
+        user, read = q.user[q.last - age], 0
+        if user < 0:
+            continue
+        stop = visible_end(by_parent, user, q.until)
+        for event in range(stop - 1, max(by_parent.start[user], stop - LATELY_SCAN) - 1, -1):
+            if by_parent.extra[event] != q.own:
+                row = row_for(votes, by_parent.key[event])
+                votes.value[row, E.reposted] += 1
+                votes.value[row, E.reposted_latest] += FADE**age
+                read += 1
+                if read == EARLIER_CASCADES:
+                    break
+
+
+@kernel(_nrt=False)
+def vote_by_activity(index: Index, q: Question, votes: Tally, context: np.ndarray) -> None:
+    """Those who are active around now in any other cascade, and the most active of all."""
+    events = index.events
+    stop = first_from(events.time, 0, len(events.time), q.until)
+    pivot = first_from(events.time, 0, stop, np.nextafter(q.present, np.inf))
+    read, newcomers = 0, 0
+    for event in range(pivot - 1, max(0, pivot - LATELY_SCAN) - 1, -1):
+        if events.cascade[event] != q.own and read < LATELY:
+            user = events.user[event]
+            votes.value[row_for(votes, user), E.lately] += 8 / (8 + read)
+            read, newcomers = read + 1, newcomers + (index.known_since[user] == events.time[event])
+            if read == LATELY:
+                context[C.pace] = apart(q.scale, q.present, events.time[event])
+                break
+    context[C.newcomers] = newcomers / max(read, 1)
+    read = 0
+    for event in range(pivot, min(stop, pivot + LATELY_SCAN)):
+        if events.cascade[event] != q.own:
+            votes.value[row_for(votes, events.user[event]), E.soon] += 8 / (8 + read)
+            read += 1
+            if read == LATELY:
+                break
+    for place, user in enumerate(index.popular):
+        if index.known_since[user] < q.until:
+            votes.value[row_for(votes, user), E.popular] = (16 / (16 + place)) ** 0.5
