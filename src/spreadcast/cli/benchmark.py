@@ -4,13 +4,12 @@ from enum import StrEnum
 from pathlib import Path
 from typing import Annotated
 
-from typer import Argument, Exit, Option, echo
+from typer import Argument, Exit, Option
 
 from spreadcast.cli.datasets import DataFolder
-from spreadcast.cli.options import Device, Format, Output, Set, parse_settings
-from spreadcast.cli.output import emit
+from spreadcast.cli.options import Device, Format, Output, Set, keep_inputs, parse_settings
+from spreadcast.cli.output import emit, write_text
 from spreadcast.errors import InputError
-from spreadcast.files import replacing
 
 
 class TableFormat(StrEnum):
@@ -50,6 +49,9 @@ def benchmark(
     stored_only: Annotated[
         bool, Option("--stored-only", help="Run nothing, and report what the store holds.")
     ] = False,
+    any_code: Annotated[
+        bool, Option("--any-code", help="Reuse runs even if the models' source was edited since.")
+    ] = False,
     each_run: Annotated[
         bool, Option("--each-run", help="Write a row for each run instead of the summary.")
     ] = False,
@@ -66,6 +68,7 @@ def benchmark(
     """
     from spreadcast.evaluation.benchmark import benchmark as run_grid
 
+    keep_inputs(output, grid)
     form = format or _BY_ENDING.get(output.suffix.lower() if output else "", "table")
     if each_run and form in ("markdown", "latex"):
         raise InputError(f"--each-run writes a table, csv or json; {form} is for the summary.")
@@ -75,6 +78,7 @@ def benchmark(
         data_folder=data,
         scheduler=scheduler,
         stored_only=stored_only,
+        any_code=any_code,
         device=device,
         data=dataset or None,
         models=model or None,
@@ -84,13 +88,11 @@ def benchmark(
         metrics=metric or None,
         reference=reference,
     )
+    keep_inputs(output, *results.inputs)
     pages = {"table": results.to_text, "markdown": results.to_markdown, "latex": results.to_latex}
     if each_run or form not in pages:
         emit(results.runs if each_run else results.summary, Format(form), output)
-    elif output:
-        with replacing(output) as file:
-            file.write(pages[form]().encode())
     else:
-        echo(pages[form]().encode(), nl=False)
+        write_text(pages[form](), output)
     if len(results.failures):
         raise Exit(1)

@@ -22,6 +22,7 @@ def benchmark(
     data_folder: PathLike | None = None,
     scheduler: str | None = None,
     stored_only: bool = False,
+    any_code: bool = False,
     device: str = "auto",
     progress: bool = False,
     **changes: Any,
@@ -34,10 +35,11 @@ def benchmark(
         data_folder: where datasets are looked up by name, instead of the cache.
         scheduler: the address of a Dask scheduler. By default, runs take turns in this process.
         stored_only: run nothing, and report what the store holds.
+        any_code: reuse a run even if the source of the models has been edited since.
         changes: keys of the grid to replace, such as `rng=[0]` or `models=["markov"]`.
     """
     check_choice("device", device, ("auto", "cpu", "cuda"))
-    plan, kept = read_grid(grid, **changes), Store(store)
+    plan, kept = read_grid(grid, **changes), Store(store, any_code)
     with showing(progress):
         sources = [read_source(plan, name, data_folder) for name in plan.data]
         # Each rng in turn, so that an interrupted grid has a whole table as early as it can.
@@ -56,6 +58,10 @@ def benchmark(
             (r for r in distinct.values() if r.key not in outcomes), key=kept.last_begun
         )
         note(f"Runs: {len(outcomes):,} stored, {len(waiting):,} to do.")
+        if kept.outdated:
+            note(
+                f"The code has changed since {kept.outdated:,} were stored; --any-code reuses them."
+            )
         if waiting and not stored_only:
             contents = {source.name: source.content for source in sources}
             ended = _attempts(waiting, contents, kept, scheduler)
@@ -66,7 +72,8 @@ def benchmark(
                 else:
                     kept.save(run, result)
                     note(f"Run {number} of {len(waiting)} done: {run}.")
-    return Results(plan, [(run, outcomes.get(run.key)) for run in runs])
+    files = [file for source in sources for file in source.files]
+    return Results(plan, [(run, outcomes.get(run.key)) for run in runs], files)
 
 
 def _attempts(

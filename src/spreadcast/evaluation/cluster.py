@@ -10,7 +10,8 @@ from typing import Any
 import spreadcast
 from spreadcast.cascade.registry import register
 from spreadcast.errors import InputError
-from spreadcast.evaluation.runs import Outcome, Run, attempt, describe_error
+from spreadcast.evaluation.runs import Outcome, Run, attempt, describe_error, package_code
+from spreadcast.progress import note
 
 # Runs in one process would share torch's random state, and each other's CPU time.
 _one_run_at_a_time = threading.Lock()
@@ -24,6 +25,8 @@ def attempt_on_cluster(
         import cloudpickle
         from distributed import as_completed
 
+        if not client.nthreads():
+            note("The scheduler has no workers yet. Waiting for one.")
         batch = uuid.uuid4().hex
         with warnings.catch_warnings():
             # Scattered data would be lost with its worker. Inside a task, the scheduler keeps it.
@@ -38,7 +41,7 @@ def attempt_on_cluster(
             job = cloudpickle.dumps((run, run.model_class))
             key = f"run-{batch}-{place}"
             pending[client.submit(_attempt, job, held[run.data], key=key, priority=-place)] = run
-        for future in as_completed(pending):
+        for future in as_completed(pending, loop=client.loop):
             try:
                 outcome = future.result()
             except Exception as error:  # such as a run that killed worker after worker
@@ -63,8 +66,12 @@ def _connect(address: str) -> Any:
 def _attempt(job: bytes, content: Any) -> Outcome | str:
     with _one_run_at_a_time:
         run, model = pickle.loads(job)
-        if (wanted := run.identity["version"]) != spreadcast.__version__:
-            return f"The worker has Spreadcast {spreadcast.__version__}. Install {wanted} there."
+        wanted = run.identity["version"], run.code[0]
+        if wanted != (spreadcast.__version__, package_code(bool(run.topics))):
+            return (
+                f"The worker runs other code (Spreadcast {spreadcast.__version__}). Install the "
+                f"same {wanted[0]} there as here, and restart it."
+            )
         if not run.topics:
             register(run.variant.model)(model)
         return attempt(run, content)

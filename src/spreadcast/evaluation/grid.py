@@ -9,6 +9,8 @@ from pathlib import Path
 from typing import Any
 
 from spreadcast.cascade import registry
+from spreadcast.data.cascades import Cascades
+from spreadcast.data.papers import Papers
 from spreadcast.data.splits import PROTOCOLS
 from spreadcast.errors import InputError, check_choice
 from spreadcast.evaluation.significance import METRICS, RANKING_METRICS
@@ -116,6 +118,9 @@ def _build(entries: dict[str, Any], changes: dict[str, Any], folder: Path) -> Gr
         check_choice("metric", metric, TOPIC_METRICS if topics else METRICS)
     rng = _distinct({"rng": 0} | entries, "rng", int)
     data = _data(own, changes)
+    for name, entry in data.items():
+        if isinstance(entry["path"], list) and not topics:
+            raise InputError(f"Data {name} lists several paths. A log is one file or one folder.")
     variants = _variants(own, changes, bool(topics), len(data) * len(conditions) * len(rng))
     labels = [variant.label for variant in variants]
     reference = str(entries.get("reference", labels[0]))
@@ -139,7 +144,7 @@ def _distinct(entries: Mapping[str, Any], key: str, kind: type) -> list[Any]:
     for value in values:
         if type(value) is not kind or (kind is int and value < 0):  # type: ignore[operator]
             raise InputError(f"`{key}` takes {_KINDS[kind]}, not {value!r}.")
-    return list(dict.fromkeys(values))
+    return list(dict.fromkeys(value.strip() if kind is str else value for value in values))
 
 
 def _table(entries: Mapping[str, Any], key: str) -> dict[str, Any]:
@@ -168,13 +173,20 @@ def _named_data(entries: Sequence[Any]) -> dict[str, dict[str, Any]]:
     for number, given in enumerate(entries, 1):
         entry = dict(given) if isinstance(given, Mapping) else {"path": given}
         path = entry.setdefault("path", entry.get("name"))
-        if path is None or isinstance(path, int | float) or (isinstance(path, str) and not path):
+        if not (_is_data(path) and _is_data(entry.get("follows", path))):
             raise InputError(f"`data` takes names and paths, or tables with a `path`: {given!r}.")
         name = str(entry.pop("name", path if isinstance(path, str | Path) else f"data {number}"))
         if name in named:
             raise InputError(f"Two `data` entries are called {name!r}. Give each its own `name`.")
         named[name] = entry
     return named
+
+
+def _is_data(value: Any) -> bool:
+    """Whether it is a name, a path, a list of those, a frame or data already read."""
+    if isinstance(value, str | list):
+        return bool(value) and (isinstance(value, str) or all(map(_is_data, value)))
+    return isinstance(value, Path | Cascades | Papers) or hasattr(value, "columns")
 
 
 def _model_entries(entries: Sequence[Any]) -> list[dict[str, Any]]:

@@ -4,6 +4,7 @@ import math
 from collections import defaultdict
 from collections.abc import Sequence
 from functools import cached_property
+from pathlib import Path
 from typing import Any
 
 import polars as pl
@@ -23,9 +24,11 @@ _TEST = ("difference", "difference_low", "difference_high", "p_value", "p_holm")
 class Results:
     """Metrics in the frames are fractions from 0 to 1. The tables for reading show percent."""
 
-    def __init__(self, grid: Grid, outcomes: Sequence[tuple[Run, Outcome | str | None]]) -> None:
+    def __init__(
+        self, grid: Grid, outcomes: Sequence[tuple[Run, Outcome | str | None]], inputs: list[Path]
+    ) -> None:
         """An outcome is text where the run failed, and None where it was not tried."""
-        self.grid, self._outcomes = grid, outcomes
+        self.grid, self.inputs, self._outcomes = grid, inputs, outcomes
         self._finished = [(run, done) for run, done in outcomes if isinstance(done, Outcome)]
         self._condition = "year" if grid.topics else "protocol"
 
@@ -122,16 +125,20 @@ class Results:
             )
         return frame
 
+    @cached_property
+    def _common_topics(self) -> pl.DataFrame:
+        """The rows of the topics that every run of their data and year could test."""
+        count = pl.struct("model", "rng").n_unique()
+        return self.runs.filter(count.over("data", "year", "topic") == count.over("data", "year"))
+
     def _with_topic_means(self) -> pl.DataFrame:
-        """The runs' rows, and for each run one more: the mean over its topics."""
-        runs = self.runs
+        """The runs' rows, and for each run one more: the mean over the common topics."""
         if len(self.grid.topics) < 2:
-            return runs
-        shown = pl.col(*TOPIC_METRICS, *_SECONDS)
-        means = runs.group_by("data", "year", "model", "rng").agg(
-            shown.mean(), topic=pl.lit(ALL_TOPICS)
+            return self.runs
+        means = self._common_topics.group_by("data", "year", "model", "rng").agg(
+            pl.col(*TOPIC_METRICS, *_SECONDS).mean(), topic=pl.lit(ALL_TOPICS)
         )
-        return pl.concat([runs, means], how="diagonal_relaxed")
+        return pl.concat([self.runs, means], how="diagonal_relaxed")
 
     def _tests(self) -> list[dict[str, Any]]:
         """Each model against the reference, over the values of rng that both have finished."""
@@ -139,7 +146,9 @@ class Results:
             lambda: defaultdict(dict)
         )
         for run, outcome in self._finished:
-            groups[run.data, run.condition][run.variant.label][run.rng] = self._unit_sums(outcome)
+            groups[run.data, run.condition][run.variant.label][run.rng] = self._unit_sums(
+                run, outcome
+            )
         rows = []
         for (data, condition), models in groups.items():
             reference, tests = models.pop(self.grid.reference, {}), {}
@@ -158,10 +167,9 @@ class Results:
                 )
         return rows
 
-    def _unit_sums(self, outcome: Outcome) -> pl.DataFrame:
+    def _unit_sums(self, run: Run, outcome: Outcome) -> pl.DataFrame:
         metric = self.grid.metrics[0]
         if not self.grid.topics:
             return cascade_sums(outcome.targets, metric)
-        rows = [(row["topic"], row[metric], 1) for row in outcome.rows if row[metric] is not None]
-        schema = {"unit": pl.String, "total": pl.Float64, "count": pl.Int64}
-        return pl.DataFrame(rows, schema, orient="row")
+        rows = self._common_topics.filter(**self._names(run)).drop_nulls(metric)
+        return rows.select(unit="topic", total=pl.col(metric).cast(pl.Float64), count=1)

@@ -8,6 +8,7 @@ import uuid
 from dataclasses import dataclass
 from functools import cache, cached_property
 from pathlib import Path
+from traceback import extract_tb
 from typing import Any
 
 import polars as pl
@@ -41,18 +42,22 @@ class Run:
 
     @cached_property
     def identity(self) -> dict[str, Any]:
-        """All that the result depends on. Names and labels are not part of it."""
+        """All that the result depends on, beside `code`. Names and labels are no part of it."""
         return {
             "version": spreadcast.__version__,
             "data": self.digest,
             "condition": self.condition,
             "topics": self.topics,
             "model": self.variant.model,
-            "code": _outside_code(self.model_class),
             "settings": self.variant.full,
             "rng": self.rng,
             "device": self.device,
         }
+
+    @cached_property
+    def code(self) -> list[str]:
+        """Digests of the source that gives the result, which may change within a version."""
+        return [package_code(bool(self.topics)), *_outside_code(self.model_class)]
 
     @cached_property
     def key(self) -> str:
@@ -79,8 +84,6 @@ def attempt(run: Run, content: Any) -> Outcome | str:
 
 
 def describe_error(error: BaseException) -> str:
-    from traceback import extract_tb
-
     frames = extract_tb(error.__traceback__)
     place = f" ({Path(frames[-1].filename).name}, line {frames[-1].lineno})" if frames else ""
     return f"{type(error).__name__}: {error}{place}"
@@ -105,6 +108,15 @@ def _topic_outcome(run: Run, papers: Any) -> Outcome:
         "fit_cpu_seconds": time.process_time() - cpu,
     }
     return Outcome([row | seconds for row in frame.to_dicts()], pl.DataFrame())
+
+
+@cache
+def package_code(for_topics: bool) -> str:
+    root = Path(spreadcast.__file__).parent
+    models, protocol = ("topic", "topics") if for_topics else ("cascade", "cascades")
+    patterns = (f"{models}/**/*.py", f"evaluation/{protocol}.py", "data/*.py", "metrics.py")
+    paths = sorted(path for pattern in patterns for path in root.glob(pattern))
+    return hashlib.sha256("".join(path.read_text("utf-8") for path in paths).encode()).hexdigest()
 
 
 @cache

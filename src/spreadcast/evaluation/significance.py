@@ -64,7 +64,9 @@ def confidence_interval(trial: "Trial", metric: str = "hits@10", level: float = 
 
 def compare(first: "Trial", second: "Trial", metric: str = "hits@10") -> Comparison:
     """Test two models that were evaluated on the same targets."""
-    return paired_test(*([cascade_sums(trial.targets, metric)] for trial in (first, second)))
+    return paired_test(
+        [cascade_sums(first.targets, metric)], [cascade_sums(second.targets, metric)]
+    )
 
 
 def cascade_sums(targets: pl.DataFrame, metric: str) -> pl.DataFrame:
@@ -120,7 +122,7 @@ def _by_unit(sums: pl.DataFrame) -> pl.DataFrame:
 def _jackknife(sums: pl.DataFrame) -> tuple[float, float]:
     """The ratio of `total` to `count`, and its standard error."""
     total, count = sums["total"].to_numpy(), sums["count"].to_numpy()
-    value = float(total.sum() / count.sum())
+    value = float(total.sum() / count.sum()) if len(sums) else math.nan
     if len(sums) < 2:
         return value, math.nan
     without_each = (total.sum() - total) / (count.sum() - count)

@@ -17,6 +17,7 @@ from spreadcast.evaluation.grid import Grid
 from spreadcast.files import PathLike
 from spreadcast.readers.datasets import data_home, find_dataset
 from spreadcast.readers.events import read_cascades
+from spreadcast.readers.folders import log_files
 
 
 @dataclass(frozen=True, eq=False)
@@ -26,6 +27,7 @@ class Source:
     name: str
     content: Cascades | Papers
     digest: str
+    files: list[Path]
 
 
 def read_source(grid: Grid, name: str, data_folder: PathLike | None) -> Source:
@@ -35,16 +37,30 @@ def read_source(grid: Grid, name: str, data_folder: PathLike | None) -> Source:
 
         reader = read_papers
     options = dict(grid.data[name])
+    keys = ["path", *list(inspect.signature(reader).parameters)[1:]]
     for key in options:
-        check_choice(f"key in data {name}:", key, ["path", *list(_parameters(reader))[1:]])
-    for key in options.keys() & {"path", "follows"}:
-        options[key] = _located(options[key], grid.folder, data_folder)
-    content = reader(options.pop("path"), **options)
-    return Source(name, content, _digest(content))
+        check_choice(f"key in data {name}:", key, keys)
+    paths = {
+        key: _located(options.pop(key), grid.folder, data_folder)
+        for key in ("path", "follows")
+        if key in options
+    }
+    given = list(paths.values())
+    content = reader(paths.pop("path"), **paths, **options)
+    return Source(name, content, _digest(content), _files(given, bool(grid.topics)))
 
 
-def _parameters(function: Callable[..., Any]) -> Any:
-    return inspect.signature(function).parameters
+def _files(given: Any, for_topics: bool) -> list[Path]:
+    if isinstance(given, list):
+        return [file for item in given for file in _files(item, for_topics)]
+    if not isinstance(given, Path):
+        return []
+    if not given.is_dir():
+        return [given]
+    if for_topics:
+        return list(given.iterdir())
+    events, follows = log_files(given)
+    return [*events, follows] if follows else list(events)
 
 
 def _located(given: Any, grid_folder: Path, data_folder: PathLike | None) -> Any:

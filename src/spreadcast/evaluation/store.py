@@ -9,33 +9,36 @@ from spreadcast.errors import InputError, warn
 from spreadcast.evaluation.runs import Outcome, Run
 from spreadcast.files import PathLike, replacing
 
+_DAMAGE = (pl.exceptions.PolarsError, pl.exceptions.PanicException, OSError, KeyError, ValueError)
+
 
 class Store:
     """A file holds the run's targets and, as metadata, its identity and metrics.
 
     Files are written whole or not at all, so several grids may share a store at once.
+
+    Attributes:
+        any_code: whether a run still counts after its source has been edited.
+        outdated: how many runs `load` has passed over for that reason.
     """
 
-    def __init__(self, folder: PathLike) -> None:
-        self.folder = Path(folder)
+    def __init__(self, folder: PathLike, any_code: bool = False) -> None:
+        self.folder, self.any_code, self.outdated = Path(folder), any_code, 0
         if self.folder.exists() and not self.folder.is_dir():
             raise InputError(f"{folder} is a file. The store of runs is a folder.")
 
     def load(self, run: Run) -> Outcome | None:
-        path = self._path(run, "parquet")
+        path, code = self._path(run, "parquet"), run.code  # read now, ahead of any later edit
         if not path.is_file():
             return None
         try:
             stored = path.read_bytes()
-            rows = json.loads(pl.read_parquet_metadata(stored)["rows"])
-            return Outcome(rows, pl.read_parquet(stored))
-        except (
-            pl.exceptions.PolarsError,
-            pl.exceptions.PanicException,
-            OSError,
-            KeyError,
-            ValueError,
-        ):
+            metadata = pl.read_parquet_metadata(stored)
+            if json.loads(metadata["code"]) != code and not self.any_code:
+                self.outdated += 1
+                return None
+            return Outcome(json.loads(metadata["rows"]), pl.read_parquet(stored))
+        except _DAMAGE:
             warn(f"{path} is damaged, so {run} counts as not yet run.")
             return None
 
@@ -52,7 +55,12 @@ class Store:
             return 0.0
 
     def save(self, run: Run, outcome: Outcome) -> None:
-        described = {"identity": run.identity, "run": str(run), "rows": outcome.rows}
+        described = {
+            "identity": run.identity,
+            "code": run.code,
+            "run": str(run),
+            "rows": outcome.rows,
+        }
         metadata = {key: json.dumps(value, default=repr) for key, value in described.items()}
         with replacing(self._path(run, "parquet")) as file:
             outcome.targets.write_parquet(file, metadata=metadata)

@@ -121,7 +121,9 @@ def _notes(grid: Grid, summary: pl.DataFrame, tested: bool) -> str:
     else:
         notes.append(f"One run each, with rng {rng}.")
     if (summary["runs"] < len(grid.rng)).any():
-        notes.append("Some runs failed or are still to do; see the column of runs.")
+        notes.append("Some results are missing; see the column of runs.")
+    if len(grid.topics) > 1:
+        notes.append("The mean is over the topics that every model could be tested on.")
     if tested:
         notes.append(
             f"Difference: {grid.metrics[0]} less that of {grid.reference}, with its 95% interval; "
