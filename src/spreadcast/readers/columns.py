@@ -178,6 +178,6 @@ def _positional_layout(
     taken = {
         role: index
         for index, role in enumerate(positional, first)
-        if any(any(row[index : index + 1]) for row in rows[start:])
+        if roles[role].required or any(any(row[index : index + 1]) for row in rows[start:])
     }
     return Layout(start, [f"column {index + 1}" for index in range(width)], taken, False)

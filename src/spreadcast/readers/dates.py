@@ -28,6 +28,13 @@ _TIME_OF_DAY = re.compile(
     r"(?P<half>\s*[ap]m)?(?P<zone>\s*[a-z]{1,4}\b)?(?P<offset>\s*[+-]\d\d(:?\d\d)?)?",
     re.IGNORECASE,
 )
+# What strptime cannot take, and how to write it so that it can.
+_RESPELLINGS = {
+    r"(:\d\d:\d\d),(\d+)([Z+-]|$)": "${1}.${2}${3}",  # 14:05:00,250
+    r"(\d)\s*(\(.*\)|\[.*\])$": "${1}",  # +01:00[Europe/Paris]
+    r"(?i)([ap])\.m\.": "${1}m",
+    r"(GMT|UTC)([+-])(\d)\b": "${1}${2}0${3}",
+}
 _LONGEST = 80
 _MOST_SPELLINGS = 5_000
 _YEARS_1000_TO_9999 = (-30_610_224_000_000_000, 253_402_300_799_000_000)
@@ -41,9 +48,16 @@ class Spelling(NamedTuple):
     hours_east: int
 
 
-def spelling_of(text: str) -> Spelling | None:
+def looks_like_date(text: str) -> bool:
+    """Whether `text` is meant as a date, valid or not."""
+    return _spelling_of(text) is not None or bool(re.search(r"\d:\d\d", text))
+
+
+def _spelling_of(text: str) -> Spelling | None:
     """How a date is spelled, or None if `text` is no date. The digits' values play no part."""
-    return _spelling(re.sub("[0-9]", "0", text.strip())) if len(text) <= _LONGEST else None
+    if len(text) > _LONGEST:
+        return None
+    return _spelling(re.sub("[0-9]", "0", text.strip()))
 
 
 @lru_cache(maxsize=_MOST_SPELLINGS)
@@ -103,7 +117,7 @@ def parse_dates(texts: pl.Series) -> tuple[pl.Series, pl.Series]:
 
     Where no spelling leaves the order open, the two results are one object.
     """
-    readings = _parse(texts, spelling_of(texts[0]))
+    readings = _parse(texts, _spelling_of(texts[0]))
     if not readings[0].has_nulls():
         return readings
     rest = (readings[0].is_null() & readings[1].is_null()).arg_true()
@@ -119,12 +133,12 @@ def parse_dates(texts: pl.Series) -> tuple[pl.Series, pl.Series]:
 
 def _by_spelling(texts: pl.Series, rows: pl.Series) -> list[tuple[Spelling, pl.DataFrame]]:
     text = pl.col("text").str.normalize("NFKC").str.strip_chars()
-    # A decimal comma in the seconds, and JavaScript's "(Central European Time)".
-    text = text.str.replace(r"(:\d\d),(\d+)([Z+-]|$)", "${1}.${2}${3}").str.replace(r" \(.*\)$", "")
+    for pattern, replacement in _RESPELLINGS.items():
+        text = text.str.replace(pattern, replacement)
     frame = pl.DataFrame({"text": texts, "row": rows}).with_columns(text)
     shapes = frame["text"].str.replace_many(list("123456789"), ["0"])
     spelled = {
-        shape: spelling_of(shape) for shape in shapes.unique(maintain_order=True)[:_MOST_SPELLINGS]
+        shape: _spelling_of(shape) for shape in shapes.unique(maintain_order=True)[:_MOST_SPELLINGS]
     }
     spellings = [spelling for spelling in dict.fromkeys(spelled.values()) if spelling]
     places = {spelling: place for place, spelling in enumerate(spellings)}

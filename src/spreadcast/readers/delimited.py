@@ -36,10 +36,12 @@ def read_delimited(name: str, text: bytes, wanted: Wanted) -> Table:
     separator, head = _split_head(lines, wanted.roles)
     layout = find_layout(name, head, wanted)
     if separator == " ":
-        text = re.sub(rb"(?m)^ +| +$|(?<= ) +", b"", text.replace(b"\t", b" "))
+        text = re.sub(rb"  +", b" ", text.replace(b"\t", b" ")).replace(b"\n ", b"\n").lstrip(b" ")
 
     frame = None
-    if b'"' not in text or f'{separator} "'.encode() not in text:
+    if b'"' not in text or not re.search(
+        rf'{re.escape(separator)} +"[^"\n{separator}]'.encode(), text
+    ):
         frame = _read_regular(text, separator, layout)
     if frame is None:
         frame = _read_loosely_quoted(name, text, separator, layout)

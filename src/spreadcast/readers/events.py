@@ -64,7 +64,7 @@ _ROLES = {
     ),
 }
 # What exports write for "no parent". Each is an id all the same if a user has it.
-_NO_PARENT = ["", "-", "-1", "0", "na", "n/a", "#n/a", "nan", "<na>", "none", "null", "\\n"]
+_NO_PARENT = ["-", "-1", "0", "na", "n/a", "#n/a", "nan", "<na>", "none", "null", "\\n"]
 
 
 def read_cascades(
@@ -110,7 +110,25 @@ def read_cascades(
             name, tables = str(source), _read_files(files, roles, skip_bad_rows)
         log = _assemble(name, tables, date_order, time_unit)
         del tables  # frees the events' text before the follows are read
-    return log if follows is None else with_follows(log, follows, skip_bad_rows)
+    if follows is not None:
+        log = with_follows(log, follows, skip_bad_rows)
+    if follows is not None or isinstance(source, str | os.PathLike):
+        _warn_of_look_alikes(log.users)
+    return log
+
+
+def _warn_of_look_alikes(users: Vocabulary) -> None:
+    """Ids are never merged, since case matters in many, but a handle may be typed two ways."""
+    ids = pl.Series(users.ids, dtype=pl.String)
+    plain = ids.str.normalize("NFKC").str.to_lowercase().str.strip_chars("@.")
+    if plain.n_unique() < len(ids):
+        alike = ids.filter(plain == plain.filter(plain.is_duplicated())[0])
+        warnings.warn(
+            f"{alike[0]!r} and {alike[1]!r} count as two users, since ids must match exactly "
+            f"({len(ids) - plain.n_unique():,} such cases). If they are one, spell them alike.",
+            DataWarning,
+            stacklevel=3,
+        )
 
 
 def _roles(**chosen: str | None) -> Roles:
@@ -221,13 +239,6 @@ def _number_users(
     user, parent = codes.reshape(2, len(codes) // 2)
     joined = int(user.max(initial=-1)) + 1
     if joined < len(ids):
-        # pandas writes a column of numbers with gaps as 12.0, 15.0, ...
-        stranger = pl.first().str.replace(r"^(-?\d+)\.0$", "$1")
-        stranger = pl.when(
-            ~stranger.str.to_lowercase().is_in(_NO_PARENT) | stranger.is_in(ids[:joined].implode())
-        ).then(stranger)
-        recoded, ids = number_ids(
-            ids[:joined], ids[joined:].to_frame().select(stranger).to_series()
-        )
-        parent = np.append(recoded, np.int32(-1))[parent]
+        nobody = np.flatnonzero(ids[joined:].str.to_lowercase().is_in(_NO_PARENT)) + joined
+        parent = np.where(np.isin(parent, nobody), -1, parent)
     return user, parent, ids

@@ -39,7 +39,10 @@ def read_json(name: str, text: bytes, wanted: Wanted) -> Table:
         try:
             frame = pl.read_ndjson(text, infer_schema_length=None)
         except pl.exceptions.PolarsError:
-            broken = pl.Series([not _is_record(line) for line in lines["text"]])
+            records.put(
+                "text", pl.Series(list(map(_strict_record, lines["text"])), dtype=pl.String)
+            )
+            broken = records.frame["text"].is_null()
             records.reject(broken, None, "the line is not one whole JSON record", "Correct it")
             sound = records.frame["text"].str.join("\n").item().encode()
             frame = pl.read_ndjson(sound, infer_schema_length=None)
@@ -51,8 +54,10 @@ def read_json(name: str, text: bytes, wanted: Wanted) -> Table:
     return table
 
 
-def _is_record(line: str) -> bool:
+def _strict_record(line: str) -> str | None:
+    """The line with null for the NaN that Python writes, or None if it is no record."""
     try:
-        return isinstance(json.loads(line, parse_constant=int), dict)
+        record = json.loads(line, parse_constant=lambda _: None)
     except ValueError:
-        return False
+        return None
+    return json.dumps(record) if isinstance(record, dict) else None

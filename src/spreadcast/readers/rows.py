@@ -121,6 +121,11 @@ class Table:
         ids = self.frame[role]
         if ids.dtype != pl.String:
             ids = ids.cast(pl.String)
+        first = ids.first(ignore_nulls=True)
+        # pandas writes a column of whole numbers with gaps as 12.0, 15.0, ...
+        if str(first).endswith(".0") and ids.str.contains(r"^-?(0|[1-9][0-9]*)\.0$").all():
+            self.put(role, ids.cast(pl.Float64))
+            return self._float_ids(role)
         unusual = ids.str.contains(_UNUSUAL_ID)
         if not unusual.any():
             return ids

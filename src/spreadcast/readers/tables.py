@@ -23,7 +23,8 @@ __all__ = ["Role", "Table", "TableSource", "check_nesting", "read_table"]
 TableSource = Union[PathLike, pl.DataFrame, pl.LazyFrame, "pd.DataFrame"]
 _PARQUET = b"PAR1"
 _WORKBOOK = (b"PK\x03\x04", b"\xd0\xcf\x11\xe0")
-_JSON = re.compile(rb'\s*(\[\s*)?\{\s*["}]')
+# A remark may stand above the first record; it is then reported as a bad line.
+_JSON = re.compile(rb'([^\n,\t]*+\n){0,2}\s*+(\[\s*)?\{\s*["}]')
 
 
 def read_table(

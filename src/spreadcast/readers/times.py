@@ -11,7 +11,7 @@ import polars as pl
 from spreadcast.data.clock import Clock
 from spreadcast.errors import InputError, check_choice
 from spreadcast.readers.columns import plain_name
-from spreadcast.readers.dates import parse_dates, spelling_of
+from spreadcast.readers.dates import looks_like_date, parse_dates
 from spreadcast.readers.rows import Table, stripped
 
 DATE_ORDERS = ("dmy", "mdy")
@@ -36,16 +36,40 @@ def read_times(table: Table, date_order: str | None, time_unit: str | None) -> C
     if times.dtype == pl.String and _mostly_dates(times):
         _read_dates(table, date_order)
         return Clock("dates")
+    _refuse_rounded(table)
     table.put_parsed(
         "time",
         table.numbers("time"),
         "the time is neither a number nor a date",
         "Write all times as numbers, or all as dates such as 2024-01-31 14:05:00",
     )
+    _refuse_mixed_units(table)
     if time_unit is None and (seconds := _dates_in_numbers(table)) is not None:
         table.put("time", seconds)
         return Clock("dates")
     return Clock("numbers", time_unit)
+
+
+def _refuse_rounded(table: Table) -> None:
+    """Excel saves 1285452422000 as 1.28545E+12, which is hours off."""
+    times = table.frame["time"]
+    if times.dtype == pl.String and len(times) and "E+1" in times[0]:
+        rounded = times.str.contains(r"^\d([.,]\d{1,5})?E\+1\d$")
+        if rounded.all():
+            remedy = "Export the original data again, with the column formatted as text"
+            raise table.error(rounded, "time", "a spreadsheet has rounded this time", remedy)
+
+
+def _refuse_mixed_units(table: Table) -> None:
+    """Unix times from 2001 to 2039, some in seconds and the others in milliseconds."""
+    times = table.frame["time"].to_numpy()
+    if not len(times) or not 1e9 <= times.min() < 2.2e9 < 1e12 <= times.max() < 2.2e12:
+        return
+    seconds, milliseconds = pl.Series(times < 2.2e9), pl.Series(times >= 1e12)
+    if (seconds | milliseconds).all():
+        rarer = min(milliseconds, seconds, key=pl.Series.sum)
+        problem = "some times are in seconds and others in milliseconds"
+        raise table.error(rarer, "time", problem, "Write them all in one unit")
 
 
 def _in_us(times: pl.Series) -> bool:
@@ -59,10 +83,8 @@ def _seconds(microseconds: pl.Series) -> pl.Series:
 
 def _mostly_dates(times: pl.Series) -> bool:
     sample = times.gather_every(len(times) // _SAMPLE + 1).to_list()
-    dates = sum(spelling_of(text) is not None for text in sample)
-    return (
-        dates > 0 and dates >= sum(bool(re.fullmatch(r"[-+\d.,eE ]+", x)) for x in sample) - dates
-    )
+    numbers = sum(bool(re.fullmatch(r"[-+]?[\d,]*\.?\d+([eE][-+]?\d+)?", x)) for x in sample)
+    return sum(map(looks_like_date, sample)) > numbers
 
 
 def _read_dates(table: Table, date_order: str | None) -> None:
@@ -145,7 +167,7 @@ def parse_time(
     if date_order is not None:
         check_choice("date order", date_order, DATE_ORDERS)
     text = str(value).strip()
-    if spelling_of(text) is None:
+    if not looks_like_date(text):
         return _number_as_time(text, clock, typed=not isinstance(value, Real))
     if clock.seconds_per_unit is None:
         raise InputError(

@@ -1,6 +1,7 @@
 """Tables in Excel workbooks."""
 
 import io
+import logging
 import zipfile
 
 import fastexcel
@@ -9,6 +10,10 @@ import polars as pl
 from spreadcast.readers.columns import HEAD_ROWS, Wanted, find_layout, header_score
 from spreadcast.readers.rows import Table, damaged, numbered, stripped
 from spreadcast.readers.text import check_size
+
+# They log a warning for every empty column, and about colour themes.
+for _library in ("fastexcel", "calamine"):
+    logging.getLogger(_library).addHandler(logging.NullHandler())
 
 
 def read_workbook(name: str, data: bytes, wanted: Wanted) -> Table:
