@@ -18,7 +18,7 @@ from spreadcast.readers.ids import number_ids
 from spreadcast.readers.tables import Role, Table, read_table
 
 WEIGHTED_CASCADE = "weighted-cascade"
-MOST_EDGES = 1_000_000_000  # and nodes: both are numbered in 32 bits
+_LIMITS = {"nodes": 100_000_000, "edges": 1_000_000_000}  # the simulator counts in 32 bits
 
 _SOURCE = Role(
     "source from src followee influencer source_id source_node from_id from_node from_node_id "
@@ -208,7 +208,7 @@ def _from_matrix(matrix: Any, column: str | None, valued: bool) -> _Edges:
             f"{name} must be square and hold numbers, but it is {matrix.dtype} of shape "
             f"{matrix.shape}. Pass a list of edges as a frame."
         )
-    _check_size(name, matrix.shape[0])
+    _check_size(name, nodes=matrix.shape[0])
     rows = sparse.csr_array(matrix, dtype=np.float64, copy=True)
     rows.sum_duplicates()
     rows.eliminate_zeros()
@@ -224,9 +224,10 @@ def _from_matrix(matrix: Any, column: str | None, valued: bool) -> _Edges:
     return _Edges(name, ids, entries.row, entries.col, entries.data, lambda _: name)
 
 
-def _check_size(name: str, count: int) -> None:
-    if count > MOST_EDGES:
-        raise InputError(f"{name}: is past the limit of {MOST_EDGES:,} nodes or edges. Use a part.")
+def _check_size(name: str, **counts: int) -> None:
+    for what, count in counts.items():
+        if count > _LIMITS[what]:
+            raise InputError(f"{name}: is past the limit of {_LIMITS[what]:,} {what}. Use a part.")
 
 
 def _describe(edges: _Edges, index: int) -> str:
@@ -258,7 +259,7 @@ def _check_probabilities(edges: _Edges) -> None:
 
 def _assemble(edges: _Edges, rule: float | str | None, undirected: bool) -> Graph:
     listed, nodes = len(edges.source), len(edges.ids)
-    _check_size(edges.name, listed)
+    _check_size(edges.name, nodes=nodes, edges=listed)
     order = in_node_order(edges.ids)
     code = np.empty(nodes, np.int64)
     code[order] = np.arange(nodes)

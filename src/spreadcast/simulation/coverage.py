@@ -9,7 +9,7 @@ from scipy import sparse
 from spreadcast.compiled import kernel
 from spreadcast.simulation.runs import share_runs
 from spreadcast.simulation.tables import Tables
-from spreadcast.simulation.walks import Walk, new_walk, run_reverse
+from spreadcast.simulation.walks import LANES, Walk, new_walk, run_reverse
 
 _BUFFER = 2**18
 
@@ -40,7 +40,7 @@ class ReverseSets:
 
     A node's share of the sets is its share of the graph in expected spread. Roots take turns, in
     the order given, which is less noisy than drawing them. Sets that hold a `chosen` node are
-    counted in `drawn` but not kept.
+    counted in `drawn` but left empty.
     """
 
     def __init__(
@@ -54,13 +54,12 @@ class ReverseSets:
         threads: int,
     ) -> None:
         self._nodes = nodes = len(tables.nodes) - 1
-        self._chosen = np.zeros(nodes, np.uint8)
-        self._chosen[chosen] = 1
-        self._arguments = (tables, linear, key, roots, self._chosen)
+        self._chosen = np.bincount(chosen, minlength=nodes) > 0
+        self._arguments = (tables, linear, key, roots, self._chosen[: nodes if len(chosen) else 0])
         self._collectors = [
             _Collector(
-                new_walk(nodes, blocked),
-                np.empty(nodes + _BUFFER, np.int32),
+                new_walk(nodes, blocked, LANES),
+                np.empty((nodes + 1) * LANES + _BUFFER, np.int32),
                 np.empty(_BUFFER, np.int32),
             )
             for _ in range(threads)
@@ -74,15 +73,17 @@ class ReverseSets:
 
     @property
     def kept(self) -> int:
-        return sum(len(part) for one in self._collectors for part in one.lengths)
+        return sum(int(np.count_nonzero(part)) for one in self._collectors for part in one.lengths)
 
     @property
     def members(self) -> int:
         return sum(len(part) for one in self._collectors for part in one.members)
 
     def grow_to(self, count: int) -> None:
-        share_runs(self._draw, self._collectors, self.drawn, count, "Sampling")
-        self.drawn = count
+        """Draw until there are at least `count` sets."""
+        runs = -(-count // LANES)
+        share_runs(self._draw, self._collectors, self.drawn // LANES, runs, "Sampling")
+        self.drawn = runs * LANES
 
     def _draw(self, into: _Collector, first: int, last: int) -> None:
         while True:
@@ -103,7 +104,7 @@ class ReverseSets:
         np.cumsum(lengths, out=starts[1:])
         shape = len(lengths), self._nodes
         by_node = sparse.csr_array((np.ones(len(members), bool), members, starts), shape).tocsc()
-        candidates = candidates[self._chosen[candidates] == 0]
+        candidates = candidates[~self._chosen[candidates]]
         return Cover(*_greedy(by_node.indptr, by_node.indices, lengths, candidates, k))
 
 

@@ -120,7 +120,7 @@ def _cover_precisely(
         while sample.visited < wanted:
             # Sizes have a long tail, so a small sample is not trusted to say what more will cost.
             needed = int(sample.drawn * wanted / max(sample.visited, 1))
-            sample.grow_to(min(needed, 4 * sample.drawn) + 16)
+            sample.grow_to(min(needed, 4 * sample.drawn) + 1)
         cover = sample.cover(k, candidates)
         covered = int(cover.sets.sum()) + sample.drawn - sample.kept
         noise = float(np.sqrt(cover.sets + 1).sum()) / covered
