@@ -84,7 +84,7 @@ def simulate_bibliography(papers: int = 4_000, rng: int = 0) -> pl.DataFrame:
     venue_topics = random.choice(len(TOPICS), (community.venues.max() + 1, 16), p=fashion[0])
 
     batches = []
-    for year, count, popular in zip(YEARS, counts, fashion, strict=True):
+    for year, count, popular in zip(YEARS.tolist(), counts, fashion, strict=True):
         teams = _teams(community, year, count, random)
         venues = community.venues[teams[:, 0] // GROUP_SIZE, random.integers(3, size=count)]
         proposers = teams[np.arange(count), random.integers(MAX_AUTHORS, size=count)]

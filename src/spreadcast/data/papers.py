@@ -94,7 +94,7 @@ class Papers:
         )
 
     def sample_titles(self, topic: str, count: int = 5) -> list[str]:
-        """Titles of matching papers, spread evenly over the topic's history, for a user to check."""
+        """Titles of matching papers, spread over the topic's history, for a user to check."""
         rows = np.flatnonzero(self.matches(topic))
         rows = rows[np.argsort(self.years[rows], kind="stable")]
         chosen = np.linspace(0, len(rows) - 1, min(count, len(rows))).astype(int)

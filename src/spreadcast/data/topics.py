@@ -15,7 +15,7 @@ _INVARIANT = frozenset(
     """aids news sars mers series species means as is us has was its this does ios dns cns gps gis
     als cms sms aes des rss tls https dos ddos qos cmos mems rfs ols pls sas lens chaos ethics
     physics mathematics economics politics statistics graphics optics logistics diabetes
-    herpes rabies measles""".split()
+    herpes rabies measles bayes""".split()  # noqa: SIM905
 )
 _IRREGULAR = {
     "automata": "automaton", "bacteria": "bacterium", "children": "child", "corpora": "corpus",
@@ -29,7 +29,10 @@ _IRREGULAR = {
 _RULES = [
     (re.compile(pattern), singular)
     for pattern, singular in [
-        (r"(.*(?:cpu|gpu|tpu|pmu|icu|imu|menu|api|gui|uri|mri|roi|poi|kpi|bci|wiki|taxi))s", r"\1"),
+        (
+            r"(.*(?:cpu|gpu|tpu|pmu|icu|imu|menu|api|g?ui|uri|mri|roi|poi|kpi|bci|wiki|taxi))s",
+            r"\1",
+        ),
         (r"(.*(?:ss|us|is)|bias|gas|alias|atlas|canvas|pancreas)", r"\1"),
         (r"(.*(?:analy|the|gno|neuro|psycho|fibro|sclero|steno|metasta)s|cris)es", r"\1is"),
         (r"(.*(?:movie|cookie|selfie|calorie|zombie|cache|niche|avalanche|headache))s", r"\1"),

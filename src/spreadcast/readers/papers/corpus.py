@@ -65,7 +65,7 @@ def read_papers(source: PaperSource) -> Papers:
     table = records.with_columns(
         title=pl.col("title").fill_null(""),
         authors=identify_authors(records, exact_names),
-        venue=_commonest_spellings(records["venue"]),
+        venue=records["venue"] if exact_names else _commonest_spellings(records["venue"]),
     )
     if "pmid" in table.columns and "id" not in table.columns:
         table = table.rename({"pmid": "id"})
@@ -78,7 +78,7 @@ def is_bibliography(paths: PathLike | Sequence[PathLike]) -> bool:
     """Whether any of these files, or any file in these folders, holds papers."""
     listed = [paths] if isinstance(paths, str | os.PathLike) else paths
     files = (file for path in map(Path, listed) for file in _files(path))
-    return any(map(find_reader, files))
+    return any(file.is_file() and find_reader(file) for file in files)
 
 
 def _files(path: Path) -> list[Path]:
@@ -112,6 +112,8 @@ def _exports(source: PaperSource) -> Iterator[tuple[str, Export]]:
             warnings.warn(f"{path}: is not a bibliography; skipped.", DataWarning, stacklevel=3)
         elif _TABLE_SUFFIXES & {suffix.lower() for suffix in path.suffixes}:
             yield str(path), read_paper_table(path)  # its error names the missing column
+        elif not path.stat().st_size:
+            raise InputError(f"{path}: is empty. Export it again.")
         elif len(named) == 1 or not _COMPANION.fullmatch(path.name):
             raise InputError(f"{path}: is not a bibliography in a known format. Give {FORMATS}.")
 

@@ -43,15 +43,17 @@ _XML_ROOTS: dict[str, Reader] = {
 _FIRST_LINES: dict[str, Reader] = {
     r"PMID- *\d": read_medline,
     r"TY {1,2}- ": read_ris,
-    r"FN .*\s+VR \d|PT [A-Z] *\s+[A-Z]{2} ": read_wos,
+    r"FN .*\n\s*VR \d|PT [A-Z] *\n\s*[A-Z]{2} ": read_wos,
     r"#\*(?:.*\n){1,3}#[@t]": partial(read_aminer, id_first=False),
-    r"#index.*\s+#\*": partial(read_aminer, id_first=True),
+    r"#index.*\n\s*#\*": partial(read_aminer, id_first=True),
     r"[ \t]*@[A-Za-z]+[ \t]*[{(]\s*[^,={}]{0,200}(?:,\s*[\w-]+\s*)?=": _read_bibtex,
 }
 
 
 def find_reader(path: Path) -> Reader | None:
     """The reader for a file, or None if it does not look like a bibliography."""
+    if path.is_fifo():
+        raise InputError(f"{path}: a bibliography cannot be read from a pipe. Save it to a file.")
     with open_bytes(path) as stream:
         head = stream.read(_HEAD_BYTES)
     if head.startswith((b"PAR1", b"PK\x03\x04", b"\xd0\xcf\x11\xe0")):
@@ -75,9 +77,11 @@ def find_reader(path: Path) -> Reader | None:
         key=lambda candidate: candidate[0],
         default=(len(text), None),
     )
-    lines = text[:start].split("\n", HEAD_ROWS)[:HEAD_ROWS]
-    if any(_names_papers(re.split("[,;\t|]", line)) for line in lines):
-        return read_paper_table
+    for line in text[:start].split("\n", HEAD_ROWS)[:HEAD_ROWS]:
+        if _names_papers(header := re.split("[,;\t|]", line)):
+            # Scopus writes further funding texts into rows whose header has no column for them.
+            funding = any(plain_name(name).startswith("fundingtext") for name in header)
+            return partial(read_paper_table, keep_long_rows=funding)
     return reader
 
 

@@ -15,7 +15,7 @@ def read_medline(path: Path) -> Export:
 
 def _records(path: Path) -> Iterator[Record]:
     closed = []
-    for fields in tagged_records(path, r"(?=[A-Z ]{4}-)([A-Z]{2,4}) *-", "PMID"):
+    for fields in tagged_records(path, r"(?=.{4}[-–])([A-Z]{2,4})[ \xa0]*[-–]", "PMID"):
         closed.append(bool(fields.first("SO", "BTI")))
         authors, author_ids = _authors(fields)
         pmid = fields.first("PMID").partition("\n")[0]

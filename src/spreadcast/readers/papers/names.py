@@ -9,7 +9,7 @@ import polars as pl
 
 from spreadcast.errors import InputError
 
-_SUFFIX = re.compile(r"(?:Jr|Sr|JR|II|III|IV|2nd|3rd|4th)\.?")
+_SUFFIX = re.compile(r"(?:Jr|Sr|II|III|IV|2nd|3rd|4th)\.?")
 _PARTS = re.compile(r"[^\W_]+")
 _AND = re.compile(r",? (?:and|AND|&) ")
 _QUOTED = re.compile(r"""'(?:[^'\\]|\\.)*'|"(?:[^"\\]|\\.)*\"""")
@@ -37,7 +37,7 @@ def parse_name(written: str) -> Name:
         letters = unicodedata.normalize("NFKD", written)
         written = "".join(letter for letter in letters if not unicodedata.combining(letter))
     words = written.replace(",", ", ").split()
-    suffixes = [word for word in words[2:] if _SUFFIX.fullmatch(word.rstrip(","))]
+    suffixes = {word for word in words[1:] if _SUFFIX.fullmatch(word.rstrip(","))}
     words = [word for word in words if word not in suffixes]
     family_text, comma, given_text = " ".join(words).rstrip(",").partition(",")
     if not comma and len(words) > 1:
@@ -58,7 +58,7 @@ def parse_name(written: str) -> Name:
         given += part.casefold() if run and not word else [part.casefold()]
     family = _PARTS.findall(family_text.casefold()) or [written]
     spelled = "".join(part + "." * (len(part) == 1) for part in given)
-    suffix = "".join(_PARTS.findall("".join(suffixes).casefold()))
+    suffix = "".join(_PARTS.findall("".join(sorted(suffixes)).casefold()))
     return Name(
         full=f"{spelled}{''.join(family[:-1])} {family[-1]} {suffix}",
         family="".join(family) + suffix,
@@ -92,11 +92,23 @@ def _unquoted(literal: str) -> str:
 
 def split_names(cells: pl.Series, source: str) -> pl.Series:
     """Split a column of author lists. The whole column settles what a comma means."""
-    marked = cells.str.contains(r"[;|]|^\[").sum()
+    marked = cells.str.contains(r"[;|]|^\[")
     # A stray semicolon, as in "Jos&eacute;", does not outweigh a column of commas.
-    stray = 20 * marked < cells.str.contains(r"^[^;|]*,[^;|]*,[^;|]*$").sum()
-    if not stray and (lists := split_list(cells)) is not None:
+    stray = 20 * marked.sum() < cells.str.contains(r"^[^;|]*,[^;|]*,[^;|]*$").sum()
+    if stray or (lists := split_list(cells)) is None:
+        return _split_at_commas(cells, source)
+    # In a column that was typed by hand, some rows may have commas or "and" instead.
+    others = ~marked & cells.str.contains(",| and | & ")
+    if not others.any():
         return lists
+    inverted = lists.filter(marked).explode().str.contains(",")
+    if 4 * inverted.sum() > len(inverted):
+        return lists
+    typed = _split_at_commas(cells.set(~others.fill_null(False), None), source)
+    return pl.select(pl.coalesce(typed, lists)).to_series()
+
+
+def _split_at_commas(cells: pl.Series, source: str) -> pl.Series:
     distinct = cells.drop_nulls().unique(maintain_order=True)
     runs = [[_comma_parts(run) for run in _AND.split(" ".join(cell.split()))] for cell in distinct]
     several = [parts for cell in runs for parts in cell if len(parts) > 1]

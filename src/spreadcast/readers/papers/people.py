@@ -82,7 +82,7 @@ def _people(signed: pl.DataFrame, key_count: int) -> pl.Series:
 
 
 def _place_by_coauthors(signed: pl.DataFrame, shared_keys: pl.Series) -> pl.DataFrame:
-    """For rows whose bare name several people share: `row`, and the `person` whom its team knows."""
+    """`row` and `person`, for the bare names of namesakes where the team knows just one of them."""
     doubtful = signed.filter(pl.col("key").is_in(shared_keys.implode()))
     doubtful = doubtful.filter(pl.col("bare").any().over("key"))
     teams = signed.join(doubtful, on="paper", how="semi").filter(pl.len().over("paper") <= MAX_TEAM)

@@ -1,7 +1,7 @@
 """What every format is read into: one frame of records for each file."""
 
 import re
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 from itertools import islice
 from typing import NamedTuple
@@ -11,7 +11,10 @@ import polars as pl
 YEAR = r"(?:^|\D)((?:1[4-9]|20)\d\d)(?:\D|$|[01]\d[0-3]\d$)"
 """A year from 1400 to 2099, alone or within a date."""
 LISTS = ("authors", "author_ids", "keywords", "references")
-_NOBODY = r"(?i)^(?:\[no author name available\]|\[?anonymous\]?|et al\.?|n/a|-+)$"
+_NOBODY = (
+    r"(?i)^\s*\[?(?:no author name available|anonymous|others|n/a|-+)\]?\s*$|(?:^|,? )et al\.?$"
+)
+_UNTIDY = r"^$|^ | $|  |[^\S ]|[\p{M}\p{Cc}\ufeff\u200b]"
 _BATCH = 5_000
 _JOINER = "\x1f"
 _ORCID = re.compile(r"(\d{4})-?(\d{4})-?(\d{4})-?(\d{3}[\dX])")
@@ -43,7 +46,7 @@ class Export:
     registry: str | None = None
     """The database behind `id`, if in it different ids always mean different papers."""
     exact_names: bool = False
-    """Whether the source spells each person in one way, so that any difference counts."""
+    """Whether the source spells each person and venue one way, so that any difference counts."""
 
 
 def orcid(text: str | None) -> str:
@@ -55,21 +58,38 @@ def orcid(text: str | None) -> str:
 def to_frame(records: Iterable[Record]) -> pl.DataFrame:
     """Collect records a batch at a time, so that few are ever held as Python objects."""
     records = iter(records)
-    frames = []
+    frames: list[pl.DataFrame] = []
     while (batch := list(islice(records, _BATCH))) or not frames:
         columns = list(zip(*batch, strict=True)) or [()] * len(Record._fields)
         # Polars builds lists far faster by splitting text than from Python lists.
         texts = {
-            name: pl.Series(list(map(_JOINER.join, cells)) if name in LISTS else cells, dtype=str)
+            name: pl.Series(name, _joined(cells) if name in LISTS else cells, pl.String)
             for name, cells in zip(Record._fields, columns, strict=True)
         }
         frames.append(
             pl.DataFrame(texts).with_columns(
-                pl.col(LISTS).replace("", None).str.split(_JOINER),
-                pl.col("year").str.extract(YEAR).cast(pl.Int16, strict=False),
+                pl.col(LISTS).replace("", None).str.split(_JOINER), year=years_in(texts["year"])
             )
         )
-    return pl.concat(frames)
+    return pl.concat(frames).with_columns(without_placeholders(pl.col("authors")))
+
+
+def _joined(lists: Sequence[Iterable[str]]) -> list[str]:
+    return list(map(_JOINER.join, lists))
+
+
+def years_in(dates: pl.Series) -> pl.Series:
+    """The year in each text, or null."""
+    distinct = dates.unique()
+    # A spreadsheet may show a year as "2,019" or "2.019E+03".
+    number = r"^([12])[,.'’\s](\d{3})(?:[.,]?0*)(?:[eE]\+0*3)?$"
+    years = distinct.str.replace(number, "$1$2").str.extract(YEAR)
+    return dates.replace_strict(distinct, years.cast(pl.Int16, strict=False), return_dtype=pl.Int16)
+
+
+def without_placeholders(authors: pl.Expr) -> pl.Expr:
+    """Blank out "et al.", "[Anonymous]" and the like, which would pass for prolific authors."""
+    return authors.list.eval(pl.element().str.replace(_NOBODY, ""))
 
 
 def tidy(records: pl.DataFrame) -> pl.DataFrame:
@@ -83,7 +103,7 @@ def tidy(records: pl.DataFrame) -> pl.DataFrame:
             cells = cells.list.eval(_text(pl.element())).list.drop_nulls()
             cells = pl.when(cells.list.len() > 0).then(cells.list.unique(maintain_order=True))
         elif column.name == "doi":
-            cells = cells.str.extract(r"(10\.\d{4,9}/\S+)").str.to_lowercase()
+            cells = cells.str.extract_all(r"10\.[0-9]{4,9}/\S+").list.first().str.to_lowercase()
         elif column.dtype == pl.String:
             cells = _text(cells)
         clean = column.to_frame().select(cells).to_series()
@@ -93,14 +113,21 @@ def tidy(records: pl.DataFrame) -> pl.DataFrame:
 
 
 def _text(cells: pl.Expr) -> pl.Expr:
-    cells = cells.str.replace_all(r"\s{2,}|[^\S ]", " ").str.strip_chars(" \ufeff\u200b")
+    cells = cells.str.replace_all(r"[\s\p{Cc}]{2,}|[^\S ]|\p{Cc}", " ").str.strip_chars(
+        " \ufeff\u200b"
+    )
     return cells.replace("", None)
 
 
 def _named_authors(records: pl.DataFrame) -> pl.DataFrame:
     """Drop the authors who have no name, with their ids. An unknown id becomes null."""
-    name = _text(pl.element()).str.normalize("NFC").str.replace(_NOBODY, "").replace("", None)
-    records = records.with_columns(pl.col("authors").list.eval(name))
+    written = records["authors"].explode()
+    odd = written.filter(written.str.contains(_UNTIDY)).unique()
+    if len(odd):
+        clean = pl.select(_text(pl.lit(odd)).str.normalize("NFC")).to_series()
+        records = records.with_columns(
+            pl.col("authors").list.eval(pl.element().replace(odd, clean))
+        )
     if "author_ids" in records.columns:
         ids = pl.col("author_ids").list.eval(pl.element().replace("", None))
         named = pl.col("authors").list.eval(pl.element().is_not_null().arg_true())

@@ -32,12 +32,13 @@ def merge_repeats(records: pl.DataFrame) -> pl.DataFrame:
     if "id" in has:
         records = _merge(records, [pl.col("id"), pl.col("registry")])
         # Elsewhere an id may be a row number or a citation key.
-        records = _merge(records, [pl.col("id"), year, title, first_author])
+        local_id = pl.when(pl.col("registry").is_null()).then("id")
+        records = _merge(records, [local_id, year, title, first_author])
     if "pmid" in has:
         records = _merge(records, [pl.col("pmid").str.extract(r"^([1-9]\d*)$"), first_author])
     if "doi" in has:
         records = _merge(records, [pl.col("doi"), title])
-        records = _merge(records, [pl.col("doi")], across="file")
+        records = _merge(records, [pl.col("doi"), first_author], across="file")
     records = _merge(records, [year, venue, title, first_author], across="file")
     # Formats spell venues differently, but within one, another venue means another paper.
     return _merge(records, [year, distinctive, first_author], across="origin")
@@ -50,7 +51,7 @@ def _venue_keys(venues: pl.Series) -> pl.Series:
 
 
 def _family_names(names: pl.Series) -> pl.Series:
-    """The last letters only: sources disagree on where a family name begins."""
+    """The last word only: sources disagree on where a family name begins."""
     plain = names.str.replace(r" \d{4}$", "")  # dblp's number for a namesake
     keys = [parse_name(name).full.split(" ")[1] if name else "" for name in plain]
     return pl.Series(keys, dtype=pl.String)
@@ -68,6 +69,7 @@ def _merge(records: pl.DataFrame, keys: list[pl.Expr], across: str | None = None
     alike = records.with_columns(group=pl.lit(0, pl.UInt32))
     for key in keys:
         alike = alike.with_columns(key=key).drop_nulls("key")
+        alike = alike.filter(pl.col("key").is_duplicated())
         alike = alike.with_columns(group=pl.first("row").over("group", "key"))
         shared = pl.col(across).min() != pl.col(across).max() if across else pl.len() > 1
         alike = alike.filter(shared.over("group"))

@@ -11,7 +11,7 @@ _KEYWORD_BREAK = re.compile(r";|\n(?=\S)")
 
 
 def read_ris(path: Path) -> Export:
-    records = tagged_records(path, r"([A-Z][A-Z0-9]) {1,2}-(?!\S)", "TY", "ER")
+    records = tagged_records(path, r"([A-Z][A-Z0-9])[ \xa0]{1,2}[-–](?!\S)", "TY", "ER")
     return Export("RIS", to_frame(map(_record, records)))
 
 

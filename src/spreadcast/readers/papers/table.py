@@ -1,4 +1,4 @@
-"""Papers in rows: plain tables and frames, and the tables of Scopus, Web of Science and OpenAlex."""
+"""Papers in rows: plain tables and frames, and those of Scopus, Web of Science and OpenAlex."""
 
 import polars as pl
 
@@ -6,7 +6,7 @@ from spreadcast.errors import InputError
 from spreadcast.readers.columns import plain_name
 from spreadcast.readers.papers.names import split_list, split_names
 from spreadcast.readers.papers.openalex import MARKUP, NO_AUTHOR
-from spreadcast.readers.papers.records import YEAR, Export, Record
+from spreadcast.readers.papers.records import Export, Record, without_placeholders, years_in
 from spreadcast.readers.papers.wos import wos_author_ids
 from spreadcast.readers.tables import Role, Table, TableSource, read_table
 
@@ -46,19 +46,11 @@ ROLES = {
 _EID = r"(2-s2\.0-\d+)"
 
 
-def read_paper_table(source: TableSource) -> Export:
-    table = read_table(source, ROLES, keep_long_rows=True)
+def read_paper_table(source: TableSource, keep_long_rows: bool = False) -> Export:
+    table = read_table(source, ROLES, keep_long_rows=keep_long_rows)
     headers = {role: plain_name(header) for role, header in table.columns.items()}
     is_wos = "wos_id" in headers or headers["authors"] == "au"
     is_scopus = not is_wos and (headers.get("author_ids") == "authorsid" or "scopus_id" in headers)
-    # Scopus writes further funding texts into rows whose header has no column for them.
-    if "overflows" in table.frame.columns and not is_scopus and table.frame["overflows"].any():
-        raise table.error(
-            table.frame["overflows"],
-            None,
-            "the row has more values than the table has columns",
-            "Put quotes around the values that contain the separator",
-        )
     table.put("year", _years(table))
     _split_authors(table)
     for role in table.columns.keys() - {"year", "authors", "author_ids"}:
@@ -72,6 +64,8 @@ def read_paper_table(source: TableSource) -> Export:
         rows, format, registry = _scopus(rows), "Scopus table", "scopus"
     elif headers["authors"].startswith("authorships"):
         rows, format, registry = _openalex(rows), "OpenAlex table", "openalex"
+    elif headers.get("venue") == "journalbook" and "pmid" in headers:
+        rows, format, registry = _pubmed(rows), "PubMed table", "pubmed"
     if "author_ids" in rows.columns and not is_wos:
         given = pl.element().str.strip_chars()
         ids = pl.when(given != "").then(f"{registry or 'table'}:" + given)
@@ -102,7 +96,7 @@ def _lists(table: Table, role: str) -> pl.Series:
         return cells.cast(pl.List(pl.String))
     cells = _texts(table, role)
     if role == "authors":
-        return split_names(cells, table.name)
+        return pl.select(without_placeholders(pl.lit(split_names(cells, table.name)))).to_series()
     lists = split_list(cells)
     return cells.str.split(";" if role == "references" else ",") if lists is None else lists
 
@@ -110,17 +104,12 @@ def _lists(table: Table, role: str) -> pl.Series:
 def _years(table: Table) -> pl.Series:
     """Words such as "in press", and the usual stand-ins for a gap, give no year."""
     text = _texts(table, "year")
-    distinct = text.unique()
-    years = distinct.str.replace(r"^([12])[,.'’\s](\d{3})$", "$1$2").str.extract(YEAR)
-    wrong = distinct.filter(years.is_null() & ~distinct.str.contains(r"^(\D*|0+|-1|9999)$"))
-    if len(wrong):
-        raise table.error(
-            text.is_in(wrong.implode()),
-            "year",
-            "this is not a year from 1400 to 2099",
-            "Write it with four digits, or leave it empty",
-        )
-    return text.replace_strict(distinct, years.cast(pl.Int16, strict=False), return_dtype=pl.Int16)
+    years = years_in(text)
+    wrong = years.is_null() & ~text.str.contains(r"^(\D*|0+|-1|9999)$")
+    if wrong.any():
+        problem = "this is not a year from 1400 to 2099"
+        raise table.error(wrong, "year", problem, "Write it with four digits, or leave it empty")
+    return years
 
 
 def _split_authors(table: Table) -> None:
@@ -152,7 +141,9 @@ def _scopus(rows: pl.DataFrame) -> pl.DataFrame:
         return pl.col(name) if name in rows.columns else pl.lit(None, pl.String)
 
     # In a row that is too long, the columns after the funding texts have moved.
-    in_place = ~column("overflows").cast(pl.Boolean).fill_null(False)
+    in_place = (
+        column("scopus_id").str.contains(_EID) if "scopus_id" in rows.columns else pl.lit(True)
+    )
     moved = [name for name in ("references", "pmid") if name in rows.columns]
     return rows.with_columns(
         *(pl.when(in_place).then(name).alias(name) for name in moved),
@@ -166,16 +157,24 @@ def _wos(rows: pl.DataFrame) -> pl.DataFrame:
     if "id" in rows.columns:  # its tag for Keywords Plus
         rows = rows.with_columns(index_terms="id").drop("id")
     if "full_names" in rows.columns:
-        rows = rows.with_columns(
-            authors=pl.coalesce(pl.col("full_names").str.split(";"), "authors")
-        )
+        full = without_placeholders(pl.col("full_names").str.split(";"))
+        rows = rows.with_columns(authors=pl.coalesce(full, "authors"))
     rows = rows.rename({"wos_id": "id"}, strict=False)
     orcids, researcher_ids = (
         rows.get_column(name, default=pl.Series([""] * len(rows))).fill_null("")
         for name in ("orcids", "researcher_ids")
     )
     ids = map(wos_author_ids, rows["authors"].fill_null([]).to_list(), orcids, researcher_ids)
-    return rows.with_columns(author_ids=pl.Series(map(";".join, ids), dtype=str).str.split(";"))
+    return rows.with_columns(
+        author_ids=pl.Series(map(";".join, ids), dtype=pl.String).str.split(";")
+    )
+
+
+def _pubmed(rows: pl.DataFrame) -> pl.DataFrame:
+    # A full stop closes the list of authors.
+    return rows.with_columns(
+        pl.col("authors").list.eval(pl.element().str.strip_suffix(".")), id="pmid"
+    )
 
 
 def _openalex(rows: pl.DataFrame) -> pl.DataFrame:
