@@ -2,13 +2,14 @@ import gzip
 import json
 from datetime import datetime
 
+import numpy as np
 import pandas as pd
 import polars as pl
 import pytest
 import xlsxwriter
 
 from spreadcast.errors import InputError
-from spreadcast.readers import text
+from spreadcast.readers import tables, text
 from spreadcast.readers.tables import Role, read_table
 
 ROLES = {
@@ -108,6 +109,12 @@ def test_typed_columns_survive(tmp_path):
     assert rows(read_table(tmp_path / "a.parquet", ROLES)) == frame.rows()
 
 
+def test_pandas_lists_and_odd_columns():
+    cells = {"source": [np.array(["a"]), ["b", "c"], None], "target": [1, "x", 2**63], "z": 1j}
+    table = read_table(pd.DataFrame(cells), ROLES)
+    assert rows(table) == [(["a"], "1"), (["b", "c"], "x"), (None, str(2**63))]
+
+
 def test_workbook_with_a_cover_sheet_and_a_title(tmp_path):
     moment = datetime(2024, 1, 2, 3, 4)
     cells = [[], ["Links"], list(ROLES), ["007", 12, moment], [], [8, 13, moment]]
@@ -127,6 +134,7 @@ def test_a_rounded_id_is_never_skipped(read, tmp_path):
     for source in (
         "source,target\na,1.23457E+18\n",
         "source;target\na;1,23457E+18\n",
+        '{"source": "a", "target": 1.23457e18}',
         pd.DataFrame({"source": ["a"], "target": [1.23457e18]}),
         workbook(tmp_path / "a.xlsx", [["source", "target"], ["a", 1234567890123456789]]),
     ):
@@ -185,7 +193,30 @@ def test_skipped_rows_are_counted(read):
     assert sorted(table.dropped.values()) == [1, 1, 2]
 
 
-def test_size_limits(read, monkeypatch):
+def test_unwanted_json_fields_may_have_any_shape(read):
+    records = [
+        {"source": n, "target": "t", "x": [{f"k{n}": 1}, [1], "s"][n % 3]} for n in range(900)
+    ]
+    records[-1]["weight"] = 0.5
+    table = read("\n".join(map(json.dumps, records)), skip_bad_rows=True)
+    assert rows(table) == [("899", "t", 0.5)]
+
+
+def test_json_lists_and_nested_fields(tmp_path):
+    lines = ['{"source": [], "from": null, "target": 1}', '{"source": ["a"], "from": {"x": 2}}']
+    (tmp_path / "a").write_text("\n".join(lines))
+    table = read_table(tmp_path / "a", ROLES | {"weight": Role("from_x")})
+    assert rows(table) == [([], "1", None), (["a"], None, "2")]
+
+
+def test_size_limits(read, monkeypatch, tmp_path):
+    far = [list(ROLES), *[[]] * 20_000, [None] * 16_000 + ["stray"]]
+    with pytest.raises(InputError, match="column WQL and row 20002, past the limit"):
+        read(workbook(tmp_path / "far.xlsx", far))
+    monkeypatch.setattr(tables, "MAX_ROWS", 1)
+    pl.DataFrame(ROWS, list(ROLES), orient="row").write_parquet(tmp_path / "a.parquet")
+    with pytest.raises(InputError, match="limit of 1 rows"):
+        read(tmp_path / "a.parquet")
     monkeypatch.setattr(text, "_ALWAYS_ALLOWED", 1000)
     with pytest.raises(InputError, match="more than 500 times"):
         read(gzip.compress(b"\n" * 1_000_000))

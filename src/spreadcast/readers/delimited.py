@@ -38,11 +38,9 @@ def read_delimited(name: str, text: bytes, wanted: Wanted) -> Table:
     if separator == " ":
         text = re.sub(rb"  +", b" ", text.replace(b"\t", b" ")).replace(b"\n ", b"\n").lstrip(b" ")
 
-    frame = None
-    if b'"' not in text or not re.search(
-        rf'{re.escape(separator)} +"[^"\n{separator}]'.encode(), text
-    ):
-        frame = _read_regular(text, separator, layout)
+    space_before_quote = rf'{re.escape(separator)} +"[^"\n{separator}]'.encode()
+    loose = b'"' in text and re.search(space_before_quote, text)
+    frame = None if loose else _read_regular(text, separator, layout)
     if frame is None:
         frame = _read_loosely_quoted(name, text, separator, layout)
 

@@ -7,20 +7,23 @@ from typing import TYPE_CHECKING, Union
 
 import polars as pl
 
+from spreadcast.errors import InputError
 from spreadcast.files import PathLike
 from spreadcast.readers.columns import Role, Roles, Wanted
 from spreadcast.readers.delimited import read_delimited
-from spreadcast.readers.frames import as_polars, read_frame
-from spreadcast.readers.json_tables import check_nesting, read_json
+from spreadcast.readers.frames import read_frame, read_given_frame
+from spreadcast.readers.json_tables import read_json
 from spreadcast.readers.rows import Table, damaged
 from spreadcast.readers.text import decode, read_bytes
 
 if TYPE_CHECKING:
     import pandas as pd
 
-__all__ = ["Role", "Table", "TableSource", "check_nesting", "read_table"]
+__all__ = ["Role", "Table", "TableSource", "read_table"]
 
 TableSource = Union[PathLike, pl.DataFrame, pl.LazyFrame, "pd.DataFrame"]
+MAX_ROWS = 500_000_000
+"""For Parquet, where the size of a file says little about what it holds."""
 _PARQUET = b"PAR1"
 _WORKBOOK = (b"PK\x03\x04", b"\xd0\xcf\x11\xe0")
 # A remark may stand above the first record; it is then reported as a bad line.
@@ -50,7 +53,7 @@ def read_table(
     wanted = Wanted(roles, positional, skip_bad_rows, keep_long_rows)
     if isinstance(source, str | os.PathLike):
         return parse_table(str(source), read_content(source), wanted)
-    return read_frame("the frame", "frame", as_polars(source), wanted)
+    return read_given_frame(source, wanted)
 
 
 def read_content(path: PathLike) -> bytes:
@@ -73,6 +76,10 @@ def parse_table(name: str, content: bytes, wanted: Wanted) -> Table:
     if content.startswith(_PARQUET):
         try:
             frame = pl.scan_parquet(content)
+            if frame.select(pl.len()).collect().item() > MAX_ROWS:
+                raise InputError(
+                    f"{name}: has more than the limit of {MAX_ROWS:,} rows. Take a part."
+                )
             return read_frame(name, "Parquet", frame, wanted)
         except (pl.exceptions.PolarsError, pl.exceptions.PanicException, OSError) as error:
             raise damaged(name, "Parquet file", error) from error

@@ -54,7 +54,7 @@ def check_size(path: PathLike, stored: int, unpacked: int) -> None:
     if unpacked > MAX_BYTES:
         raise InputError(
             f"{path}: holds more than the limit of {MAX_BYTES >> 30} GB. "
-            "Drop the columns that are not needed, or save it as Parquet."
+            "Drop the columns that are not needed, or save it in a more compact format."
         )
     if unpacked > max(_ALWAYS_ALLOWED, stored * MAX_EXPANSION):
         raise InputError(

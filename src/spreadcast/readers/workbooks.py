@@ -2,14 +2,21 @@
 
 import io
 import logging
+import re
 import zipfile
+import zlib
 
 import fastexcel
 import polars as pl
 
+from spreadcast.errors import InputError
 from spreadcast.readers.columns import HEAD_ROWS, Wanted, find_layout, header_score
 from spreadcast.readers.rows import Table, damaged, numbered, stripped
 from spreadcast.readers.text import check_size
+
+MAX_CELLS = 200_000_000
+"""A sheet is held as a full rectangle, so one stray cell far out would exhaust the memory."""
+_ZIP_FAULTS = (zlib.error, EOFError, NotImplementedError, RuntimeError, ValueError)
 
 # They log a warning for every empty column, and about colour themes.
 for _library in ("fastexcel", "calamine"):
@@ -31,8 +38,7 @@ def read_workbook(name: str, data: bytes, wanted: Wanted) -> Table:
 
     try:
         if data.startswith(b"PK"):
-            members = zipfile.ZipFile(io.BytesIO(data)).infolist()
-            check_size(name, len(data), sum(member.file_size for member in members))
+            _check_limits(name, data)
         book = fastexcel.read_excel(data)
         heads = {}
         for sheet in book.sheet_names:
@@ -44,7 +50,9 @@ def read_workbook(name: str, data: bytes, wanted: Wanted) -> Table:
         cells = book.load_sheet(
             sheet, header_row=None, skip_rows=layout.start, schema_sample_rows=None
         ).to_polars()
-    except (fastexcel.FastExcelError, zipfile.BadZipFile) as error:
+    except InputError:
+        raise
+    except (fastexcel.FastExcelError, zipfile.BadZipFile, *_ZIP_FAULTS) as error:
         raise damaged(name, "Excel workbook", error) from error
     rows = cells.select(**{role: pl.nth(index) for role, index in layout.taken.items()})
     rows = rows.with_columns(
@@ -55,3 +63,24 @@ def read_workbook(name: str, data: bytes, wanted: Wanted) -> Table:
     return Table(
         name, f"Excel, sheet {sheet!r}", rows, columns, layout.header, "row", wanted.skip_bad_rows
     )
+
+
+def _check_limits(name: str, data: bytes) -> None:
+    archive = zipfile.ZipFile(io.BytesIO(data))
+    check_size(name, len(data), sum(member.file_size for member in archive.infolist()))
+    for member in archive.namelist():
+        if not re.fullmatch(r"xl/worksheets/[^/]+\.xml", member):
+            continue
+        sheet = archive.read(member)
+        far = set(re.findall(rb'<c r="([A-Z]{2,3})\d+"[^>/]*>', sheet))
+        last_cell = sheet.rfind(b"<c ", 0, sheet.rfind(b"</c>"))
+        last_row = re.match(rb'<c r="[A-Z]+(\d+)', sheet[last_cell : last_cell + 20])
+        if not far or not last_row:
+            continue
+        column = max(far, key=lambda letters: (len(letters), letters))
+        width = sum((letter - 64) * 26**place for place, letter in enumerate(reversed(column)))
+        if width * int(last_row[1]) > MAX_CELLS:
+            raise InputError(
+                f"{name}: a sheet reaches to column {column.decode()} and row {int(last_row[1])}, "
+                f"past the limit of {MAX_CELLS:,} cells. Delete the stray cells, or save it as CSV."
+            )
