@@ -78,6 +78,12 @@ def test_every_metric_has_an_interval_around_the_value_that_evaluate_reports(com
         assert high - low > np.ptp(confidence_interval(trial, metric, level=0.5))
 
 
+def test_a_target_given_no_chance_costs_what_log_loss_charges():
+    targets = pl.DataFrame({"cascade": [0, 0, 1], "probability": [0.0, 0.5, 0.1]})
+    value = confidence_interval(Trial("any", targets, np.zeros((1, 3)), 0, 0), "log_loss").value
+    assert value == pytest.approx(-math.log(1e-12 * 0.5 * 0.1) / 3)
+
+
 def test_cases_with_no_variation():
     none, every = (trial_of(np.arange(20), np.full(20, hit)) for hit in (False, True))
     assert confidence_interval(none) == pytest.approx((0, 0, 0.1797), abs=1e-4)

@@ -75,7 +75,8 @@ def read_grid(source: PathLike | Mapping[str, Any], **changes: Any) -> Grid:
         folder = Path(str(source)).parent if in_file else Path()
         return _build(_with_usual_keys(entries), _with_usual_keys(changes), folder)
     except tomllib.TOMLDecodeError as error:
-        raise InputError(f"{source} is not valid TOML: {error}. Text needs quotes.") from None
+        hint = " Text needs straight quotes around it." if "Invalid value" in str(error) else ""
+        raise InputError(f"{source} is not valid TOML: {error}.{hint}") from None
     except InputError as error:
         raise InputError(f"{source if in_file else 'The grid'}: {error}") from None
 

@@ -75,7 +75,8 @@ def cascade_sums(targets: pl.DataFrame, metric: str) -> pl.DataFrame:
     if metric.startswith("user_"):
         targets = targets.filter(~pl.col("end")).with_columns(rank="rank_among_users")
     if metric == "log_loss":
-        terms = metrics.log_loss_terms(targets["probability"].to_numpy())
+        worst = metrics.log_loss(np.zeros(1))
+        terms = (-targets["probability"].log()).clip(upper_bound=worst).to_numpy()
     elif metric == "newcomer_share":
         terms = targets["newcomer"].to_numpy().astype(float)
     else:
