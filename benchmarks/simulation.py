@@ -21,15 +21,18 @@ import polars as pl
 from scipy import sparse
 
 import spreadcast as sc
+from spreadcast.data.cascades import Cascades
+from spreadcast.data.clock import Clock
 from spreadcast.data.export import to_text
+from spreadcast.data.vocabulary import Vocabulary
 
 SEEDS = 50
 
 
-def timed(work):
-    began = time.perf_counter()
+def timed(work, clock=time.perf_counter):
+    began = clock()
     result = work()
-    return result, time.perf_counter() - began
+    return result, clock() - began
 
 
 def graphs(data):
@@ -112,18 +115,22 @@ def compare_spread(data):
 
 
 def compare_seeds(data):
-    """Seconds on one thread under independent cascade, and the spread on the same fresh runs."""
+    """CPU seconds on one thread under independent cascade, and the spread on the same fresh runs."""
     from pynetim import IMMAlgorithm
 
     for name, graph, _ in graphs(data):
+        if name not in ("attachment", "communities", "douban"):
+            continue
         netim = netim_graph(graph)
         sc.choose_seeds([("a", "b", 0.5)], 1)  # loads the compiled code
-        chosen, seconds = timed(partial(sc.choose_seeds, graph, SEEDS, threads=1))
+        chosen, seconds = timed(
+            partial(sc.choose_seeds, graph, SEEDS, threads=1), time.process_time
+        )
         choices = [("Spreadcast", chosen["node"], seconds)]
         choices += [("degree", graph.nodes.decode(np.argsort(-graph.degree)[:SEEDS]), None)]
         for epsilon in (0.5, 0.2):
             imm = IMMAlgorithm(netim, "IC", epsilon, random_seed=0)
-            found, seconds = timed(partial(imm.run, SEEDS))
+            found, seconds = timed(partial(imm.run, SEEDS), time.process_time)
             choices += [(f"IMM {epsilon}", graph.nodes.decode(np.array(list(found))), seconds)]
         for method, seeds, seconds in choices:
             spread = sc.simulate(graph, seeds, runs=4000, rng=1)
@@ -144,17 +151,36 @@ def large_matrix(nodes):
     return sparse.csr_array((np.ones(len(source)), (source, target)), (nodes, nodes))
 
 
+def large_log(graph):
+    """As many events as nodes. Half of them are in one cascade, the rest in pairs on an edge."""
+    rng, nodes = np.random.default_rng(0), len(graph)
+    edges = rng.choice(len(graph.target), nodes // 4, replace=False)
+    user = np.r_[np.arange(nodes // 2), graph.source[edges], graph.target[edges]].astype(np.int32)
+    pairs = np.arange(1, len(edges) + 1)
+    cascade = np.r_[np.zeros(nodes // 2), pairs, pairs].astype(np.int32)
+    times, parent = np.arange(len(user), dtype=float), np.full(len(user), -1, np.int32)
+    names, follows = Vocabulary(map(str, range(len(edges) + 1))), np.c_[graph.target, graph.source]
+    return Cascades(cascade, user, times, parent, names, graph.nodes, Clock("order"), follows)
+
+
 def measure_scale(_):
-    """Seconds on all cores. A model's first call includes laying out the graph."""
-    for nodes in (10_000, 10_000, 100_000, 1_000_000):  # the first loads the compiled code
-        graph, seconds = timed(partial(sc.read_graph, large_matrix(nodes), "weighted-cascade"))
-        row = {"nodes": nodes, "read": seconds}
+    """CPU seconds. A model's first call includes laying out the graph."""
+    for turn, nodes in enumerate((1000, 100_000, 1_000_000)):  # the first loads the compiled code
+        reading = partial(sc.read_graph, large_matrix(nodes), "weighted-cascade")
+        graph, seconds = timed(reading, time.process_time)
         ordinary = range(nodes - SEEDS, nodes)
-        for model in ("ic", "lt"):
-            _, row[f"{model} 10,000 runs"] = timed(partial(sc.simulate, graph, ordinary, model))
-            _, row[f"{model} hub, 100 runs"] = timed(partial(sc.simulate, graph, 0, model, 100))
-        _, row["seeds"] = timed(partial(sc.choose_seeds, graph, SEEDS))
-        yield row | {"peak MB": resource.getrusage(resource.RUSAGE_SELF).ru_maxrss // 1024}
+        jobs = {
+            "ic, 10,000 runs": partial(sc.simulate, graph, ordinary, "ic"),
+            "lt, 10,000 runs": partial(sc.simulate, graph, ordinary, "lt"),
+            "ic, 10 from the hub": partial(sc.simulate, graph, 0, "ic", 10),
+            "lt, 10 from the hub": partial(sc.simulate, graph, 0, "lt", 10),
+            "seeds": partial(sc.choose_seeds, graph, SEEDS),
+            "learn": partial(sc.learn_graph, large_log(graph)),
+        }
+        row = {name: timed(job, time.process_time)[1] for name, job in jobs.items()}
+        peak = resource.getrusage(resource.RUSAGE_SELF).ru_maxrss // 1024
+        if turn:
+            yield {"nodes": nodes, "read": seconds, **row, "peak MB": peak}
 
 
 if __name__ == "__main__":

@@ -137,7 +137,12 @@ def test_node_lists(saved, text, names):
 
 @pytest.mark.parametrize(
     ("text", "message"),
-    [("Ann\nAnn Leee\n", "line 2: 'Ann Leee' is not a node"), ("node\n\n", "names no nodes")],
+    [
+        ("Ann\nAnn Leee\n", "line 2: 'Ann Leee' is not a node"),
+        ("node\n\n", "names no nodes"),
+        ("rank,node\n", "names no nodes"),
+        ("rank,node\n1,\n", "line 2.*node is missing"),
+    ],
 )
 def test_bad_node_lists(saved, text, message):
     with pytest.raises(sc.InputError, match=message):

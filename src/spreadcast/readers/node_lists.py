@@ -4,16 +4,15 @@ import csv
 import re
 import unicodedata
 from collections.abc import Iterable
-from contextlib import suppress
 
 from spreadcast.data.graph import Graph
 from spreadcast.errors import InputError
 from spreadcast.files import PathLike
 from spreadcast.readers.columns import header_score
-from spreadcast.readers.tables import Role, read_table
-from spreadcast.readers.text import read_text
+from spreadcast.readers.tables import Role, is_plain_text, read_content, read_table
 
 _ROLES = {"node": Role("node nodes node_id", "seed seeds block blocked user user_id id name")}
+_HEADER_CELLS = 1000
 
 
 def split_nodes(graph: Graph, text: str) -> list[str]:
@@ -23,9 +22,13 @@ def split_nodes(graph: Graph, text: str) -> list[str]:
         return [text]
     separator = re.search(r"[,;\t|]|$", re.sub(r'"[^"]*"', "", text))
     assert separator
-    cells = csv.reader(text.splitlines(), delimiter=separator[0] or ",", skipinitialspace=True)
+    rows = csv.reader(text.splitlines(), delimiter=separator[0] or ",", skipinitialspace=True)
+    try:
+        cells = [cell.strip() for row in rows for cell in row]
+    except csv.Error:  # a value too long to be an id
+        return [text]
     names = []
-    for cell in (cell.strip() for row in cells for cell in row):
+    for cell in cells:
         words = cell.split()
         spaced = not _is_node(graph, cell) and all(_is_node(graph, word) for word in words)
         names += words if spaced else [cell]
@@ -34,21 +37,26 @@ def split_nodes(graph: Graph, text: str) -> list[str]:
 
 def read_nodes(graph: Graph, path: PathLike) -> list[str]:
     """Ids from a plain list, or from a table with a `node` column, as `seeds` writes."""
-    try:
-        listed = _from_lines(graph, read_text(path).split("\n"))
-    except (InputError, csv.Error):
-        return _from_table(graph, path)
-    unknown = [(line, name) for line, name in listed if not _is_node(graph, name)]
-    if not listed:
+    names = _read_names(graph, path)
+    if not names:
         raise InputError(f"{path}: names no nodes. List one id on each line.")
-    if not unknown:
-        return [name for _, name in listed]
-    with suppress(InputError):
+    return names
+
+
+def _read_names(graph: Graph, path: PathLike) -> list[str]:
+    content = read_content(path)
+    if not is_plain_text(content):
         return _from_table(graph, path)
-    raise InputError(
-        f"{path}, line {unknown[0][0]}: {unknown[0][1][:80]!r} is not a node of the graph. "
-        "List one id on each line, or give a table a column named node."
-    )
+    listed = _from_lines(graph, content.decode().split("\n"))
+    unknown = [(line, name) for line, name in listed if not _is_node(graph, name)]
+    if any(header_score([name], _ROLES)[0] for _, name in unknown[:_HEADER_CELLS]):
+        return _from_table(graph, path)
+    if unknown:
+        raise InputError(
+            f"{path}, line {unknown[0][0]}: {unknown[0][1][:80]!r} is not a node of the graph. "
+            "List one id on each line, or give a table a column named node."
+        )
+    return [name for _, name in listed]
 
 
 def _is_node(graph: Graph, name: str) -> bool:

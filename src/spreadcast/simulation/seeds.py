@@ -25,7 +25,7 @@ _NOISE = 0.02  # the summed standard errors of the gains, as a share of the spre
 _LEAST_WORK = 500_000
 _WORK_LIMIT, _WORK_A_NODE, _MOST_WORK = 15_000_000, 40, 400_000_000
 _STAGES = 3
-_CHECK_WORK, _CHECK_RUNS = 4_000_000, (200, 20_000)
+_CHECK_WORK, _CHECK_RUNS = 4_000_000, (64, 20_000)
 
 
 def choose_seeds(

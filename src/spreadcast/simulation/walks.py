@@ -127,6 +127,13 @@ def _leave(walk: Walk, item: int) -> None:
 
 
 @_inlined
+def _look_ahead(tables: Tables, walk: Walk, shift: int, place: int, size: int) -> Any:
+    """The row of a node that is due soon, and a request for that of one due later."""
+    _prefetch(tables.nodes, _U(walk.queue[_U(min(place + 4 * _AHEAD, size - 1))]) >> _U(shift))
+    return tables.nodes[_U(walk.queue[_U(min(place + _AHEAD, size - 1))]) >> _U(shift)]
+
+
+@_inlined
 def _poisson(key: int, item: int, rate: float, chance: float) -> tuple[int, int]:
     """A Poisson count by inversion, starting from `chance`; also how many tickets it took."""
     count, tickets = 0, 0
@@ -173,10 +180,7 @@ def _cascade(
     for place in range(head, stop):
         item = walk.queue[_U(place)]
         node = _U(item) >> _U(shift)
-        row, ahead = (
-            nodes[node],
-            nodes[_U(walk.queue[_U(min(place + _AHEAD, size - 1))]) >> _U(shift)],
-        )
+        row, ahead = nodes[node], _look_ahead(tables, walk, shift, place, size)
         chance, rate = _uniform(key, item), np.float64(row.total)
         term = below = np.float64(row.miss)
         count = 0
@@ -216,9 +220,9 @@ def _threshold(tables: Tables, key: int, walk: Walk, head: int, stop: int, size:
     """
     nodes, edges, queue = tables.nodes, tables.edges, walk.queue
     for place in range(head, stop):
-        node, ahead = queue[_U(place)], nodes[queue[_U(min(place + _AHEAD, size - 1))]].start
+        node, ahead = queue[_U(place)], _look_ahead(tables, walk, 0, place, size)
         for line in range(4):
-            _prefetch(edges, ahead + line * _LINE)
+            _prefetch(edges, ahead.start + line * _LINE)
         for index in range(_U(nodes[node].start), _U(nodes[_U(node) + _U(1)].start)):
             edge = edges[index]
             if (_hash(key, edge.node) >> _U(33)) - _U(edge.other) < edge.chance:
