@@ -40,4 +40,5 @@ def _records(path: Path, root_tag: str) -> Iterator[Record]:
             elif tag == "series" or tag == "school":
                 series = field.text
         key = paper.get("key")
-        yield Record(title, year, authors, venue or series, key, doi, None, None, author_ids)
+        ids = author_ids if any(author_ids) else ()
+        yield Record(title, year, authors, venue or series, key, doi, author_ids=ids)

@@ -46,7 +46,7 @@ _FIRST_LINES: dict[str, Reader] = {
     r"FN .*\n\s*VR \d|PT [A-Z] *\n\s*[A-Z]{2} ": read_wos,
     r"#\*(?:.*\n){1,3}#[@t]": partial(read_aminer, id_first=False),
     r"#index.*\n\s*#\*": partial(read_aminer, id_first=True),
-    r"[ \t]*@[A-Za-z]+[ \t]*[{(]\s*[^,={}]{0,200}(?:,\s*[\w-]+\s*)?=": _read_bibtex,
+    r"[ \t]*@[A-Za-z]+[ \t]*[{(]\s*[^,={}]{0,200}(?:=|,\s*(?:%|[\w-]+\s*=))": _read_bibtex,
 }
 
 

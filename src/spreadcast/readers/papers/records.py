@@ -1,7 +1,7 @@
 """What every format is read into: one frame of records for each file."""
 
 import re
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
 from itertools import islice
 from typing import NamedTuple
@@ -58,24 +58,23 @@ def orcid(text: str | None) -> str:
 def to_frame(records: Iterable[Record]) -> pl.DataFrame:
     """Collect records a batch at a time, so that few are ever held as Python objects."""
     records = iter(records)
-    frames: list[pl.DataFrame] = []
-    while (batch := list(islice(records, _BATCH))) or not frames:
-        columns = list(zip(*batch, strict=True)) or [()] * len(Record._fields)
-        # Polars builds lists far faster by splitting text than from Python lists.
-        texts = {
-            name: pl.Series(name, _joined(cells) if name in LISTS else cells, pl.String)
-            for name, cells in zip(Record._fields, columns, strict=True)
-        }
-        frames.append(
-            pl.DataFrame(texts).with_columns(
-                pl.col(LISTS).replace("", None).str.split(_JOINER), year=years_in(texts["year"])
-            )
-        )
-    return pl.concat(frames).with_columns(without_placeholders(pl.col("authors")))
+    batches = [_text_columns(islice(records, _BATCH))]
+    while len(batches[-1]) == _BATCH:
+        batches.append(_text_columns(islice(records, _BATCH)))
+    texts = pl.concat(batches)
+    # Polars builds lists far faster by splitting text than from Python lists.
+    return texts.with_columns(
+        pl.col(LISTS).replace("", None).str.split(_JOINER), year=years_in(texts["year"])
+    ).with_columns(without_placeholders(pl.col("authors")))
 
 
-def _joined(lists: Sequence[Iterable[str]]) -> list[str]:
-    return list(map(_JOINER.join, lists))
+def _text_columns(records: Iterator[Record]) -> pl.DataFrame:
+    columns: dict[str, list[str | None]] = {name: [] for name in Record._fields}
+    # Records that die young never wake the garbage collector.
+    while few := list(islice(records, 50)):
+        for (name, column), cells in zip(columns.items(), zip(*few, strict=True), strict=True):
+            column.extend(map(_JOINER.join, cells) if name in LISTS else cells)
+    return pl.DataFrame(columns, dict.fromkeys(columns, pl.String))
 
 
 def years_in(dates: pl.Series) -> pl.Series:
@@ -83,7 +82,7 @@ def years_in(dates: pl.Series) -> pl.Series:
     distinct = dates.unique()
     # A spreadsheet may show a year as "2,019" or "2.019E+03".
     number = r"^([12])[,.'’\s](\d{3})(?:[.,]?0*)(?:[eE]\+0*3)?$"
-    years = distinct.str.replace(number, "$1$2").str.extract(YEAR)
+    years = distinct.str.normalize("NFKC").str.replace(number, "$1$2").str.extract(YEAR)
     return dates.replace_strict(distinct, years.cast(pl.Int16, strict=False), return_dtype=pl.Int16)
 
 
@@ -130,7 +129,8 @@ def _named_authors(records: pl.DataFrame) -> pl.DataFrame:
         )
     if "author_ids" in records.columns:
         ids = pl.col("author_ids").list.eval(pl.element().replace("", None))
-        named = pl.col("authors").list.eval(pl.element().is_not_null().arg_true())
-        ids = ids.list.gather(named.fill_null([]), null_on_oob=True)
+        if len(odd) or written.has_nulls():
+            named = pl.col("authors").list.eval(pl.element().is_not_null().arg_true())
+            ids = ids.list.gather(named.fill_null([]), null_on_oob=True)
         records = records.with_columns(pl.when(ids.list.drop_nulls().list.len() > 0).then(ids))
     return records.with_columns(pl.col("authors").list.drop_nulls())
