@@ -23,6 +23,10 @@ def kernel(function: Callable[..., Any] | None = None, **options: Any) -> Any:
     return compile_lazily(function) if function else compile_lazily
 
 
+# For the few-line helpers of loops that allocate nothing: no call, and no reference counting.
+inlined = kernel(_nrt=False, forceinline=True)
+
+
 def default_threads() -> int:
     """The cores that this process may use, or `NUMBA_NUM_THREADS` where that is set."""
     return int(os.environ.get("NUMBA_NUM_THREADS") or numba.config.NUMBA_DEFAULT_NUM_THREADS)

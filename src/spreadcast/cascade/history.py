@@ -91,6 +91,11 @@ class History:
         return self._events.take(slice(self._size))
 
     @property
+    def log(self) -> Cascades:
+        """The same events as a log, under the same codes. Valid until the next update."""
+        return Cascades(*self.events, self.cascade_ids, self.users, self.clock, self.follows)
+
+    @property
     def latest(self) -> float:
         return float(self._events.time[self._size - 1])
 

@@ -133,7 +133,7 @@ class CascadeModel(ABC):
             table = table.hstack([pl.Series("reasons", reasons, pl.String)])
         return table
 
-    def forecast(self, events: Any = None, within: Any = None, **question: Any) -> pl.DataFrame:
+    def forecast(self, *question: Any, **options: Any) -> pl.DataFrame:
         raise InputError(f"{self.name} cannot forecast. The default model, ranker, can.")
 
     def update(self, events: Any) -> Update:

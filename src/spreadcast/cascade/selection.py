@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from spreadcast.compiled import kernel
+from spreadcast.compiled import inlined, kernel
 
 
 @kernel(_nrt=False)
@@ -33,7 +33,7 @@ def keep_best(scores: np.ndarray, best: np.ndarray) -> int:
     return size
 
 
-@kernel(_nrt=False)
+@inlined
 def _sift(scores: np.ndarray, heap: np.ndarray, at: int, size: int) -> None:
     moving = heap[at]
     while 2 * at + 1 < size:
@@ -47,6 +47,6 @@ def _sift(scores: np.ndarray, heap: np.ndarray, at: int, size: int) -> None:
     heap[at] = moving
 
 
-@kernel(_nrt=False)
+@inlined
 def _worse(scores: np.ndarray, one: int, other: int) -> bool:
     return (scores[one] < scores[other]) | ((scores[one] == scores[other]) & (one > other))

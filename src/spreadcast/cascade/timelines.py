@@ -4,7 +4,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from spreadcast.compiled import kernel
+from spreadcast.compiled import inlined, kernel
 from spreadcast.data.steps import ranges
 
 
@@ -83,7 +83,7 @@ def _fill(
     return place
 
 
-@kernel(_nrt=False)
+@inlined
 def first_from(times: np.ndarray, low: int, high: int, time: float) -> int:
     """The first index in [low, high) of sorted `times` that is not before `time`, else `high`."""
     if low == high or times[high - 1] < time:
@@ -126,7 +126,7 @@ def remove(lines: Timelines, line: int, at: int) -> None:
         _move(lines, place + 1, place)
 
 
-@kernel(_nrt=False)
+@inlined
 def _move(lines: Timelines, source: int, target: int) -> None:
     lines.key[target] = lines.key[source]
     lines.time[target] = lines.time[source]

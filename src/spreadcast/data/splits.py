@@ -63,15 +63,15 @@ def _by_time(log: Cascades) -> Split:
         cascade_ids=Vocabulary(log.cascade_ids.ids[: 1 + earlier.cascade.max(initial=-1)]),
     )
     later = replace(log.select(slice(test_from, None)), follows=log.follows[:0])
-    return Split(_replayed(earlier, validation_from), later, _steps_from(log, test_from))
+    return Split(_replayed(earlier, validation_from), later, steps_from(log, test_from))
 
 
 def _replayed(log: Cascades, validation_from: int) -> Training:
-    train = _steps_from(log.select(slice(validation_from)), 0)
-    return Training(log, train, _steps_from(log, validation_from), ends=False)
+    train = steps_from(log.select(slice(validation_from)), 0)
+    return Training(log, train, steps_from(log, validation_from), ends=False)
 
 
-def _steps_from(log: Cascades, first_event: int) -> Steps:
+def steps_from(log: Cascades, first_event: int) -> Steps:
     """A step for each event from `first_event` on that does not begin its cascade."""
     sequences = Sequences.of(log)
     before = np.bincount(log.cascade[:first_event], minlength=len(log.cascade_ids))

@@ -1,5 +1,6 @@
 """Gathering the evidence for prefixes: votes, a shortlist, and the shortlisted users' traits."""
 
+import math
 from typing import NamedTuple
 
 import numpy as np
@@ -9,6 +10,8 @@ from spreadcast.cascade.ranker import traits, votes
 from spreadcast.cascade.ranker.layout import (
     CONTEXT,
     EVIDENCE,
+    ROW_BLOCK,
+    VOTE_COLUMNS,
     VOTES,
     C,
     Index,
@@ -17,13 +20,12 @@ from spreadcast.cascade.ranker.layout import (
     Tally,
     apart,
     clear,
-    has_joined,
     linked,
 )
 from spreadcast.cascade.ranker.votes import Desk
-from spreadcast.cascade.selection import keep_best
 from spreadcast.cascade.timelines import first_from
-from spreadcast.compiled import kernel
+from spreadcast.compiled import inlined, kernel
+from spreadcast.data.model_file import Arrays
 from spreadcast.data.steps import UNKNOWN, Prefixes, Sequences
 
 SHORTLIST = 256
@@ -32,6 +34,7 @@ TOTAL_FLOOR = 0.02  # keeps a lone, faint vote from taking its kind's whole shar
 _VOTED_USERS = 1 << 15
 _TICKS_PER_GAP = 256
 _UNSEEN_SCAN = 1024
+_BUCKETS = 1024  # 32 to an octave, from a score of 1 down
 
 
 class Evidence(NamedTuple):
@@ -86,9 +89,7 @@ def time_scale(sequences: Sequences) -> Scale:
 class Gatherer:
     """Gathers from a history as it stands now. Threads may share one."""
 
-    def __init__(
-        self, history: History, popular: np.ndarray, scale: Scale, weights: np.ndarray
-    ) -> None:
+    def __init__(self, history: History, learned: Arrays) -> None:
         self.index = Index(
             history.by_user,
             history.by_cascade,
@@ -97,15 +98,16 @@ class Gatherer:
             history.followees,
             history.events,
             history.known_since,
-            popular,
+            learned["popular"],
         )
-        self.scale, self.weights = scale, weights
+        self.scale, self.weights = Scale(*learned["scale"].tolist()), learned["votes"]
         self._sizes = len(history.users), len(history.cascade_ids)
         self._idle_desks: list[Desk] = []
 
     def shortlists(self, prefixes: Prefixes, depth: int = SHORTLIST) -> Evidence:
-        """Describe each whole shortlist, and give the cheap order to `depth` users."""
-        out = Evidence.blank(len(prefixes), max(depth, SHORTLIST), SHORTLIST)
+        """Describe each whole shortlist, and give the cheap order to `depth` users. With 0, only
+        the context is wanted."""
+        out = Evidence.blank(len(prefixes), depth and max(depth, SHORTLIST), depth and SHORTLIST)
         self.sample(
             prefixes, np.full(len(prefixes), UNKNOWN, np.int32), np.zeros(len(prefixes)), out
         )
@@ -124,18 +126,20 @@ class Gatherer:
             sequences.user, sequences.time, prefixes.first, prefixes.last,
             sequences.cascade[prefixes.sequence], prefixes.now, prefixes.until, targets, draws,
         )  # fmt: skip
-        best = np.empty(max(out.order.shape[1], SHORTLIST), np.int32)
-        _gather(self.index, self.scale, self.weights, asked, desk, best, out)
+        _gather(self.index, self.scale, self.weights, asked, desk, out)
         self._idle_desks.append(desk)
 
     def _new_desk(self) -> Desk:
         users, cascades = self._sizes
         return Desk(
-            Tally.empty(users, _VOTED_USERS, VOTES),
+            Tally.empty(users, _VOTED_USERS, VOTE_COLUMNS),
             Tally.empty(cascades, votes.MATCH_ROWS, votes.MATCH_COLUMNS),
-            np.zeros(users, np.int64),
+            np.zeros(users, np.int32),
             np.zeros(_VOTED_USERS, np.float32),
             np.zeros(votes.SIMILAR, np.int32),
+            np.zeros(VOTE_COLUMNS, np.float32),
+            np.zeros(_BUCKETS + 1, np.int32),
+            np.zeros(_VOTED_USERS, np.int32),
         )
 
 
@@ -158,10 +162,10 @@ def _gather(
     weights: np.ndarray,
     asked: _Asked,
     desk: Desk,
-    best: np.ndarray,
     out: Evidence,
 ) -> None:
     first, marked, members = 0, 0, 0
+    best = desk.sorted_rows
     for row in range(len(asked.first)):
         last, until = asked.last[row], asked.until[row]
         # Successive steps of one cascade keep the marks, or a long one would cost its square.
@@ -189,7 +193,8 @@ def _gather(
             links = index.followers if forward else index.followees
             votes.vote_by_links(links, q, desk.votes, forward > 0)
 
-        found = _shortlist(q, desk, weights, context, out.target_votes[row], best)
+        _score_cheaply(desk, weights, context)
+        found = _sort_best(desk, max(out.order.shape[1], SHORTLIST))
         for place in range(min(found, out.order.shape[1])):
             out.order[row, place] = desk.votes.keys[best[place]]
         target = desk.votes.row_of[asked.target[row]] if asked.target[row] >= 0 else 0
@@ -251,33 +256,65 @@ def _describe_prefix(index: Index, q: Question, context: np.ndarray) -> None:
 
 
 @kernel(_nrt=False, fastmath={"reassoc", "contract"})
-def _shortlist(
-    q: Question,
-    desk: Desk,
-    weights: np.ndarray,
-    context: np.ndarray,
-    spare: np.ndarray,
-    best: np.ndarray,
-) -> int:
-    """Put the rows of the highest cheap scores in `best`, and the votes' totals in `context`."""
-    value, size = desk.votes.value, desk.votes.size[0]
-    desk.scores[0] = -np.inf
-    for row in range(1, size):
-        if has_joined(desk.joined_at, q.first, q.last, desk.votes.keys[row]):
-            desk.scores[row] = -np.inf
-            continue
-        desk.scores[row] = 0
-        context[C.voted] += 1
-        for column in range(value.shape[1]):
-            context[column] += value[row, column]
+def _score_cheaply(desk: Desk, weights: np.ndarray, context: np.ndarray) -> None:
+    """Put each row's cheap score in `desk.scores`, and the votes' totals in `context`."""
+    value, size, worth = desk.votes.value, desk.votes.size[0], desk.worth
+    voted = 0
+    for row in range(size):
+        barred = (row == 0) | (desk.joined_at[np.uint32(desk.votes.keys[row])] > 0)
+        desk.scores[row] = -1 if barred else 0
+        voted += not barred
+        if barred:
+            for column in range(VOTE_COLUMNS):
+                value[row, column] = 0
+    context[C.voted] = voted
+    for column in range(len(worth)):
+        worth[column] = 0
+    for block in range(0, size, ROW_BLOCK):
+        for column in range(len(worth)):
+            for row in range(ROW_BLOCK):
+                worth[column] += value[np.uint64(block + row), column]
     for column in range(VOTES):
-        spare[column] = weights[column] / (context[column] + TOTAL_FLOOR)
-    for row in range(1, size):
+        context[column] = worth[column]
+        worth[column] = weights[column] / (context[column] + TOTAL_FLOOR)
+    for row in range(size):
         total = np.float32(0)
-        for column in range(VOTES):
-            total += spare[column] * value[row, column]
+        for column in range(VOTE_COLUMNS):
+            total += worth[column] * value[row, column]
         desk.scores[row] += total
-    return keep_best(desk.scores[:size], best)
+
+
+@inlined
+def _bucket(bits: int) -> int:
+    """Positive floats sort as their bits do. A negative one falls past the last bucket."""
+    return _BUCKETS if bits < 0 else min(max((0x3F800000 - bits) >> 18, 0), _BUCKETS - 1)
+
+
+@kernel(_nrt=False)
+def _sort_best(desk: Desk, wanted: int) -> int:
+    """Put at least `wanted` rows, if there are so many, in `sorted_rows` by falling score."""
+    scores, ends, rows = desk.scores[: desk.votes.size[0]], desk.buckets, desk.sorted_rows
+    bits = scores.view(np.int32)
+    for bucket in range(len(ends)):
+        ends[bucket] = 0
+    for row in range(len(scores)):
+        ends[_bucket(bits[row])] += 1
+    found, buckets = 0, 0
+    while found < wanted and buckets < _BUCKETS:
+        ends[buckets], found = found, found + ends[buckets]
+        buckets += 1
+    for row in range(len(scores)):
+        bucket = _bucket(bits[row])
+        if bucket < buckets:
+            rows[ends[bucket]] = row
+            ends[bucket] += 1
+    for place in range(1, found):
+        row = rows[place]
+        while place and scores[rows[place - 1]] < scores[row]:
+            rows[place] = rows[place - 1]
+            place -= 1
+        rows[place] = row
+    return found
 
 
 @kernel(_nrt=False)
@@ -286,7 +323,7 @@ def _choose(
 ) -> int:
     """Move the rows to describe to the front of `rows`, and return how many there are.
 
-    Beyond the target and the leaders, rows are sampled systematically, by their cheap scores.
+    Beyond the target and the leaders, rows are sampled systematically, favouring high scores.
     """
     for place in range(len(rows)):
         if rows[place] == target:
@@ -297,23 +334,20 @@ def _choose(
     room = len(stands_for)
     if room == 0:
         return 0
-    mass = 0.0
-    for row in rows:
-        mass += scores[row] ** 0.75 + 1e-9
+    if len(rows) <= room:
+        for place in range(len(rows)):
+            stands_for[place] = 1
+        return len(rows)
+    leaders, mass = room // 2, 0.0
+    for row in rows[leaders:]:
+        mass += math.sqrt(scores[row]) + 1e-9
     chosen = 0
     for place, row in enumerate(rows):
-        weight = scores[row] ** 0.75 + 1e-9
-        if place == chosen and (
-            place < room // 4 or len(rows) <= room or weight * (room - chosen) >= mass
-        ):
-            mass, chance = mass - weight, 1.0
-            rate = (room - chosen - 1) / max(mass, 1e-12)
-        else:
-            chance = min(1.0, weight * rate)
-            draw += chance
-            if draw < 1 or chosen == room:
-                continue
-            draw -= 1
-        rows[chosen], stands_for[chosen] = row, 1 / chance
-        chosen += 1
+        chance = 1.0
+        if place >= leaders:
+            chance = min(chance, (math.sqrt(scores[row]) + 1e-9) * (room - leaders) / mass)
+        draw += chance
+        if draw >= 1 and chosen < room:
+            rows[chosen], stands_for[chosen] = row, 1 / chance
+            chosen, draw = chosen + 1, draw - 1
     return chosen

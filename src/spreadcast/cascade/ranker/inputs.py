@@ -27,14 +27,14 @@ def measure(evidence: Evidence, without: tuple[Kind, ...]) -> Arrays:
     context = _ruler(evidence.context)
     unused = np.isin(KINDS, without)
     value[-1, unused], context[-1, :VOTES][unused[:VOTES]] = 0, 0
-    return {"value": value, "context": context}
+    return {"value_ruler": value, "context_ruler": context}
 
 
 def to_inputs(evidence: Evidence, rulers: Arrays) -> Inputs:
     """Overwrites the evidence's `value` and `context`, which are large."""
     return Inputs(
-        _apply(rulers["context"], evidence.context),
-        _apply(rulers["value"], evidence.value),
+        _apply(rulers["context_ruler"], evidence.context),
+        _apply(rulers["value_ruler"], evidence.value),
         np.log(evidence.cheap + np.float32(_LOWEST_CHEAP)),
     )
 

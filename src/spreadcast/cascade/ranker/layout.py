@@ -10,7 +10,7 @@ import numpy as np
 
 from spreadcast.cascade.history import Events, Links
 from spreadcast.cascade.timelines import Timelines
-from spreadcast.compiled import kernel
+from spreadcast.compiled import inlined, kernel
 
 Kind = Literal["order", "similar", "overlap", "follows", "reposts", "activity", "timing"]
 
@@ -43,6 +43,7 @@ def _names(groups: dict[Kind, str]) -> list[str]:
 
 
 VOTES = len(_names(_VOTES))
+VOTE_COLUMNS, ROW_BLOCK = 32, 8  # the tally is padded, so that loops over it vectorise
 KINDS = np.array(
     [kind for groups in (_VOTES, _TRAITS) for kind, names in groups.items() for _ in names.split()]
 )
@@ -101,46 +102,45 @@ class Tally(NamedTuple):
 
     @classmethod
     def empty(cls, keys: int, rows: int, columns: int) -> "Tally":
-        rows = min(rows, keys + 1)
-        value = np.zeros((rows, columns), np.float32)
+        rows = min(rows, keys + 2)
+        value = np.zeros((rows + ROW_BLOCK, columns), np.float32)
         return cls(np.zeros(keys, np.int32), np.zeros(rows, np.int32), value, np.ones(1, np.int64))
 
 
-@kernel(_nrt=False)
+@inlined
 def row_for(tally: Tally, key: int) -> int:
-    row = tally.row_of[key]
-    if row == 0 and tally.size[0] < len(tally.keys):
-        row = tally.row_of[key] = tally.size[0]
-        tally.keys[row] = key
-        tally.size[0] += 1
-    return row
+    # No branch, since whether a key is new cannot be predicted. Unsigned indices need no check.
+    row, size = tally.row_of[np.uint32(key)], tally.size[0]
+    new = (row == 0) & (size + 1 < len(tally.keys))
+    row = tally.row_of[np.uint32(key)] = row + size * new
+    tally.keys[np.uint32(size)] = key
+    tally.size[0] = size + new
+    return np.uint32(row)
 
 
 @kernel(_nrt=False)
 def clear(tally: Tally) -> None:
     for row in range(tally.size[0]):
         tally.row_of[tally.keys[row]] = 0
-        for column in range(tally.value.shape[1]):
-            tally.value[row, column] = 0
+    cells = tally.value.reshape(-1)
+    for cell in range(tally.size[0] * tally.value.shape[1]):
+        cells[cell] = 0
     tally.size[0] = 1
 
 
-@kernel(_nrt=False)
+@inlined
+def to_ticks(scale: Scale, time: float) -> float:
+    # The odd offset keeps round times off the edge of a tick.
+    return np.floor((time - scale.origin) * scale.ticks_per_unit + 0.382)
+
+
+@inlined
 def apart(scale: Scale, one: float, other: float) -> float:
     """How many typical gaps lie between two times."""
-    # The odd offset keeps round times off the edge of a tick.
-    ticks = np.floor((one - scale.origin) * scale.ticks_per_unit + 0.382)
-    ticks -= np.floor((other - scale.origin) * scale.ticks_per_unit + 0.382)
-    return abs(ticks) * scale.gaps_per_tick
+    return abs(to_ticks(scale, one) - to_ticks(scale, other)) * scale.gaps_per_tick
 
 
-@kernel(_nrt=False)
-def has_joined(joined_at: np.ndarray, first: int, last: int, user: int) -> bool:
-    """`joined_at` holds one more than each user's entry, in the sequence that was marked last."""
-    return (joined_at[user] > first) & (joined_at[user] <= last + 1)
-
-
-@kernel(_nrt=False)
+@inlined
 def linked(links: Links, user: int) -> tuple[int, int]:
     if user < 0 or user + 1 >= len(links.start):
         return 0, 0

@@ -1,44 +1,29 @@
-"""The ranker: fitting it, and ranking with it."""
+"""The ranker: who is next, why, and how far the cascade will go."""
 
-from dataclasses import dataclass
+from collections.abc import Callable
+from functools import partial
+from typing import Any
 
 import numpy as np
+import polars as pl
 
 from spreadcast.cascade.model import CascadeModel, Ranking
-from spreadcast.cascade.ranker import next_user
-from spreadcast.cascade.ranker.evidence import POPULAR, SHORTLIST, Evidence, Gatherer, time_scale
-from spreadcast.cascade.ranker.examples import gather, some_steps, with_quiet_steps
-from spreadcast.cascade.ranker.inputs import measure, to_inputs
-from spreadcast.cascade.ranker.layout import KINDS, VOTES, Kind, Scale
+from spreadcast.cascade.questions import CascadeIds, ask
+from spreadcast.cascade.ranker import next_user, outlook
+from spreadcast.cascade.ranker.evidence import SHORTLIST, Evidence, Gatherer
+from spreadcast.cascade.ranker.fitting import RankerSettings, fit_ranker
+from spreadcast.cascade.ranker.inputs import to_inputs
+from spreadcast.cascade.ranker.layout import Scale
 from spreadcast.cascade.ranker.network import one_blas_thread
-from spreadcast.cascade.ranker.next_user import ENDED, NEWCOMER, UNLISTED, Examples
+from spreadcast.cascade.ranker.next_user import ENDED, NEWCOMER, UNLISTED
+from spreadcast.cascade.ranker.reasons import Case, gains
 from spreadcast.compiled import in_threads
-from spreadcast.data.model_file import under_prefix, with_prefix
-from spreadcast.data.steps import END, UNKNOWN, Prefixes, Steps, Training
-from spreadcast.errors import InputError
+from spreadcast.data.model_file import Arrays, under_prefix
+from spreadcast.data.steps import END, UNKNOWN, Prefixes, Training
+from spreadcast.errors import InputError, warn
 
-_PILOT_STEPS, _VALIDATION_STEPS = 3000, 3000
-_DESCRIBED = 32
 _PREFIXES_AT_ONCE = 32
-
-
-@dataclass(frozen=True)
-class RankerSettings:
-    """Attributes:
-    examples: the most steps of the log to learn from.
-    epochs: passes over them.
-    without: kinds of evidence to leave out.
-    """
-
-    examples: int = 60_000
-    epochs: int = 3
-    without: tuple[Kind, ...] = ()
-
-    def __post_init__(self) -> None:
-        if not self.examples or not self.epochs:
-            raise InputError("The settings examples and epochs must be 1 or more.")
-        if np.isin(KINDS[:VOTES], self.without).all():
-            raise InputError("The setting `without` leaves no evidence to shortlist users by.")
+_INTERVAL = 0.8
 
 
 class Ranker(CascadeModel):
@@ -47,107 +32,170 @@ class Ranker(CascadeModel):
     Settings = RankerSettings
 
     def learn(self, training: Training) -> None:
-        draw, learned = np.random.default_rng(self.rng), self.learned
-        scale = time_scale(training.train.sequences)
-        if self.history.clock.kind == "order" and np.isinf(training.train.until[0]):
-            scale = Scale(0.0, 0.0, 1.0)  # among whole cascades, place in the file is no time
-        activity = np.bincount(training.train.sequences.user)
-        used = ~np.isin(KINDS[:VOTES], self.settings.without)
-        learned["scale"] = np.array(scale)
-        learned["popular"] = np.argsort(-activity, kind="stable")[:POPULAR].astype(np.int32)
-        learned["votes"] = used.astype(np.float32)
-        learned["votes"] = next_user.vote_weights(
-            *self._sample(some_steps(training.train, _PILOT_STEPS, draw), 0, draw), used
-        )
-
-        steps = some_steps(training.train, self.settings.examples, draw)
-        if np.isfinite(steps.until[0]):
-            steps = with_quiet_steps(steps, scale, draw)
-        evidence, targets = self._sample(steps, _DESCRIBED, draw)
-        learned |= with_prefix("ruler", measure(evidence, self.settings.without))
-        learned["odds"] = next_user.base_odds(evidence, targets, self.ends)
-        examples = self._examples(evidence, targets)
-        held_out = some_steps(training.validation, _VALIDATION_STEPS, draw)
-        held_out_examples = self._examples(*self._sample(held_out, 2 * _DESCRIBED, draw))
-        with one_blas_thread():
-            network = next_user.fit_network(examples, self.settings.epochs, draw)
-            trust = next_user.trust(network, held_out_examples, len(steps))
-        learned |= with_prefix("next", network) | {"trust": np.array(trust, np.float32)}
-
-    def gatherer(self) -> Gatherer:
-        scale = Scale(*self.learned["scale"].tolist())
-        return Gatherer(self.history, self.learned["popular"], scale, self.learned["votes"])
-
-    def _sample(
-        self, steps: Steps, described: int, draw: np.random.Generator
-    ) -> tuple[Evidence, np.ndarray]:
-        targets = self.history.known_targets(steps)
-        return gather(self.gatherer(), steps, targets, described, draw), targets
-
-    def _examples(self, evidence: Evidence, targets: np.ndarray) -> Examples:
-        inputs = to_inputs(evidence, under_prefix("ruler", self.learned))
-        start = next_user.start_logits(evidence, inputs, self.learned["odds"])
-        return Examples(inputs.context, inputs.value, start, next_user.answers(evidence, targets))
-
-    def logits(self, evidence: Evidence) -> np.ndarray:
-        """For the described users and the further outcomes. Uses the evidence up."""
-        inputs = to_inputs(evidence, under_prefix("ruler", self.learned))
-        change = next_user.corrections(
-            under_prefix("next", self.learned), inputs.context, inputs.value
-        )
-        return (
-            next_user.start_logits(evidence, inputs, self.learned["odds"])
-            + self.learned["trust"] * change
-        )
+        self.learned = fit_ranker(self.history, training, self.settings, self.rng)
 
     def rank(self, prefixes: Prefixes, k: int, targets: np.ndarray | None = None) -> Ranking:
-        ranking, gatherer = Ranking.blank(len(prefixes), k), self.gatherer()
+        ranking = Ranking.blank(len(prefixes), k)
         wanted = np.full(len(prefixes), UNKNOWN, np.int32) if targets is None else targets
 
-        def rank_some(start: int) -> None:
-            rows = slice(start, start + _PREFIXES_AT_ONCE)
-            part = prefixes.take(rows)
-            self._rank(part, gatherer.shortlists(part, k), wanted[rows], ranking.take(rows))
+        def rank_some(rows: slice, evidence: Evidence) -> None:
+            chance = next_user.softmax(next_user.logits(self.learned, evidence).astype(float))
+            candidates = self.history.known_by(prefixes.until[rows]) - evidence.joined
+            # Every candidate has a share of "off the shortlist", so none there outranks one on it.
+            floor = chance[:, UNLISTED] / np.maximum(candidates, 1)
+            listed = np.hstack([chance[:, :SHORTLIST] + floor[:, None], chance[:, ENDED:]])
+            ranking.newcomer[rows] = chance[:, NEWCOMER]
+            self._fill(
+                prefixes.take(rows), evidence, listed, floor, wanted[rows], ranking.take(rows)
+            )
 
-        with one_blas_thread():
-            in_threads(rank_some, range(0, len(prefixes), _PREFIXES_AT_ONCE))
+        self._for_each_batch(prefixes, k, rank_some)
         return ranking
 
-    def _rank(
-        self, prefixes: Prefixes, evidence: Evidence, targets: np.ndarray, out: Ranking
-    ) -> None:
-        chance = next_user.softmax(self.logits(evidence).astype(float))
-        candidates = self.history.known_by(prefixes.until) - evidence.joined
-        # Every candidate has a share of "off the shortlist", so none there outranks one on it.
-        floor = chance[:, UNLISTED] / np.maximum(candidates, 1)
-        users = np.hstack([evidence.user, np.full((len(chance), 1), END if self.ends else UNKNOWN)])
-        probability = np.hstack([chance[:, :SHORTLIST], chance[:, ENDED:]]) + floor[:, None]
-        probability[:, -1] -= floor
-        probability[users == UNKNOWN] = -1
-        order = np.argsort(-probability, axis=1, kind="stable")[:, : out.user.shape[1]]
-        out.user[:, : order.shape[1]] = np.take_along_axis(users, order, axis=1)
-        out.probability[:, : order.shape[1]] = np.take_along_axis(probability, order, axis=1).clip(
-            0
-        )
-        out.newcomer[:] = chance[:, NEWCOMER]
+    def rank_within(self, prefixes: Prefixes, horizon: float, k: int) -> Ranking:
+        """The k users likeliest to join each prefix within `horizon`, in the log's own unit."""
+        ranking = Ranking.blank(len(prefixes), k)
+        learned, ticks = self._outlook(horizon)
 
-        own = np.where(users == targets[:, None], probability, -1).max(axis=1)
-        out.target_rank[own >= 0] = (probability >= own[:, None]).sum(axis=1)[own >= 0]
+        def rank_some(rows: slice, evidence: Evidence) -> None:
+            listed = outlook.joining_chances(learned, to_inputs(evidence, self.learned), ticks)
+            floor = np.where(evidence.user >= 0, listed, 1).min(axis=1) * (evidence.user[:, 0] >= 0)
+            nobody = np.full(len(listed), UNKNOWN)
+            listed = np.pad(listed, ((0, 0), (0, 1)))
+            self._fill(prefixes.take(rows), evidence, listed, floor, nobody, ranking.take(rows))
+
+        self._for_each_batch(prefixes, k, rank_some)
+        return ranking
+
+    def sizes_within(self, prefixes: Prefixes, horizon: float) -> dict[str, np.ndarray]:
+        """Each prefix's size now, and its median size and 80% interval after `horizon`."""
+        learned, ticks = self._outlook(horizon)
+        paces = outlook.pace(prefixes, learned["rungs"], self._scale)
+
+        def chances(rows: slice, evidence: Evidence) -> np.ndarray:
+            context = to_inputs(evidence, self.learned).context
+            return outlook.growth_chances(learned, context, paces[rows], ticks)
+
+        beyond = np.concatenate(self._for_each_batch(prefixes, 0, chances))
+        low = outlook.growth_quantile(beyond, (1 - _INTERVAL) / 2)
+        # Sizes are whole, so less than a tenth lies below `low`. The upper tail takes the rest.
+        high = outlook.growth_quantile(beyond, outlook.chance_below(beyond, low) + _INTERVAL)
+        return {
+            "size": prefixes.length,
+            "median_size": prefixes.length + outlook.growth_quantile(beyond, 0.5),
+            "size_low": prefixes.length + low,
+            "size_high": prefixes.length + high,
+        }
+
+    def forecast(
+        self,
+        events: Any = None,
+        within: Any = None,
+        k: int | None = None,
+        *,
+        cascade: CascadeIds = None,
+        now: Any = None,
+    ) -> pl.DataFrame:
+        """Each cascade's size at `now` + `within`; with `k`, the users likeliest to join by then.
+
+        `within` is text such as "24h", a timedelta, or a number in the log's own unit. The other
+        arguments are those of `predict`.
+        """
+        horizon = self.history.clock.duration(within)
+        ids, prefixes = ask(self.history, events, cascade, now)
+        if k is None:
+            sizes = self.sizes_within(prefixes, horizon)
+            return pl.DataFrame({"cascade": ids.decode(prefixes.sequence), **sizes})
+        ranking = self.rank_within(prefixes, horizon, self._depth(k))
+        return self._users_table(ids, prefixes, ranking.user, ranking.probability)
+
+    def reasons(self, prefixes: Prefixes, users: np.ndarray) -> list[str]:
+        def explain_some(rows: slice, evidence: Evidence) -> list[str]:
+            found = []
+            for place, row in enumerate(range(len(prefixes))[rows]):
+                own, case = (
+                    evidence.take(slice(place, place + 1)),
+                    Case(self.history, prefixes, row),
+                )
+                gain = gains(own, self.learned["votes"], partial(next_user.logits, self.learned))
+                gain_of = dict(zip(own.user[0], gain, strict=True))
+                found += [case.explain(user, gain_of.get(user)) for user in users[row] if user >= 0]
+            return found
+
+        batches = self._for_each_batch(prefixes, SHORTLIST, explain_some)
+        return [words for batch in batches for words in batch]
+
+    @property
+    def _scale(self) -> Scale:
+        return Scale(*self.learned["scale"].tolist())
+
+    @property
+    def longest_horizon(self) -> float:
+        """How far ahead the training log let the model learn, in the log's own unit."""
+        if "outlook.rungs" not in self.learned:
+            raise InputError("This model was fitted with forecasts=0. Fit it again to forecast.")
+        return float(self.learned["outlook.rungs"][-1] / self._scale.ticks_per_unit)
+
+    def _outlook(self, horizon: float) -> tuple[Arrays, float]:
+        if horizon > self.longest_horizon:
+            longest = self.history.clock.show_duration(self.longest_horizon)
+            warn(
+                f"The log shows no growth further ahead than {longest}, so the forecast stops there."
+            )
+        return under_prefix("outlook", self.learned), horizon * self._scale.ticks_per_unit
+
+    def _for_each_batch(
+        self, prefixes: Prefixes, depth: int, work: Callable[[slice, Evidence], Any]
+    ) -> list[Any]:
+        gatherer = Gatherer(self.history, self.learned)
+
+        def run(start: int) -> Any:
+            rows = slice(start, start + _PREFIXES_AT_ONCE)
+            return work(rows, gatherer.shortlists(prefixes.take(rows), depth))
+
+        with one_blas_thread():
+            return in_threads(run, range(0, len(prefixes), _PREFIXES_AT_ONCE))
+
+    def _fill(
+        self,
+        prefixes: Prefixes,
+        evidence: Evidence,
+        listed: np.ndarray,
+        floor: np.ndarray,
+        targets: np.ndarray,
+        out: Ranking,
+    ) -> None:
+        """Rank the shortlist and END by their `listed` probability, then the others at `floor`."""
+        k = out.user.shape[1]
+        users = np.pad(
+            evidence.user, ((0, 0), (0, 1)), constant_values=END if self.ends else UNKNOWN
+        )
+        listed[users == UNKNOWN] = -1
+        order = np.argsort(-listed, axis=1, kind="stable")[:, :k]
+        out.user[:, : order.shape[1]] = np.take_along_axis(users, order, axis=1)
+        out.probability[:, : order.shape[1]] = np.take_along_axis(listed, order, axis=1).clip(0)
+
+        own = np.where(users == targets[:, None], listed, -1).max(axis=1)
+        out.target_rank[own >= 0] = (listed >= own[:, None]).sum(axis=1)[own >= 0]
         out.target_probability[:] = np.select([own >= 0, targets >= 0], [own, floor], out.newcomer)
         filled = (out.user != UNKNOWN).sum(axis=1)
-        for row in np.flatnonzero(filled < np.minimum(out.user.shape[1], candidates + self.ends)):
-            rest = self.unlisted(prefixes, row, evidence.order[row])
-            shown = rest[: out.user.shape[1] - filled[row]]
+        candidates = self.history.known_by(prefixes.until) - evidence.joined + self.ends
+        for row in np.flatnonzero(filled < np.minimum(k, candidates)):
+            voted, unvoted = self._off_shortlist(prefixes, row, evidence.order[row])
+            rest = np.append(voted, unvoted)
+            shown = rest[: k - filled[row]]
             places = slice(filled[row], filled[row] + len(shown))
             out.user[row, places], out.probability[row, places] = shown, floor[row]
-            if targets[row] in rest:
+            if targets[row] in rest:  # they all tie
                 out.target_rank[row] = filled[row] + len(rest)
 
-    def unlisted(self, prefixes: Prefixes, row: int, cheap_order: np.ndarray) -> np.ndarray:
-        """The candidates off a shortlist: in cheap order, then those with no vote, by seniority."""
+    def _off_shortlist(
+        self, prefixes: Prefixes, row: int, cheap_order: np.ndarray
+    ) -> tuple[np.ndarray, np.ndarray]:
+        """The other candidates: those with a vote, in cheap order, and the rest by seniority."""
         known_since = self.history.known_since[: len(self.history.users)]
         left = np.append(known_since < prefixes.until[row], False)  # the last takes UNKNOWN
         left[prefixes.sequences.user[prefixes.first[row] : prefixes.last[row] + 1]] = False
         left[cheap_order] = False
         voted = cheap_order[SHORTLIST:]
-        return np.append(voted[voted >= 0], np.flatnonzero(left))
+        return voted[voted >= 0], np.flatnonzero(left)

@@ -1,6 +1,6 @@
 """Small neural networks in numpy, so that the default model never waits for torch to load."""
 
-from collections.abc import Callable, Iterator
+from collections.abc import Callable
 from contextlib import AbstractContextManager
 from functools import cache
 from itertools import pairwise
@@ -10,6 +10,9 @@ import numpy as np
 from threadpoolctl import ThreadpoolController
 
 from spreadcast.data.model_file import Arrays, under_prefix, with_prefix
+from spreadcast.progress import track
+
+_BATCH = 128
 
 Backward = Callable[[np.ndarray], Arrays]
 
@@ -112,16 +115,15 @@ def train(
     examples: int,
     *,
     epochs: int,
-    batch: int,
     rate: float,
     decay: float,
     draw: np.random.Generator,
-) -> Iterator[None]:
-    """AdamW with a short warm-up and a linear fall, in place. Yields after each epoch."""
+) -> None:
+    """AdamW with a short warm-up and a linear fall, in place."""
     mean, square = ({name: np.zeros_like(value) for name, value in weights.items()} for _ in "ab")
-    batches = max(1, examples // batch)
+    batches = max(1, examples // _BATCH)
     steps, step = epochs * batches, 0
-    for _ in range(epochs):
+    for _ in track(range(epochs), "Learning"):
         for rows in np.array_split(draw.permutation(examples), batches):
             step += 1
             pace = rate * min(step / (0.05 * steps + 1), 1 - (step - 1) / steps)
@@ -132,4 +134,3 @@ def train(
                 if found.ndim == 2:
                     weights[name] *= 1 - pace * decay
                 weights[name] -= corrected * mean[name] / (np.sqrt(square[name]) + 1e-7)
-        yield

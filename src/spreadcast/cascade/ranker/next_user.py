@@ -8,14 +8,14 @@ from typing import NamedTuple
 import numpy as np
 
 from spreadcast.cascade.ranker.evidence import TOTAL_FLOOR, Evidence
-from spreadcast.cascade.ranker.inputs import Inputs
+from spreadcast.cascade.ranker.inputs import Inputs, to_inputs
 from spreadcast.cascade.ranker.layout import CONTEXT, EVIDENCE, VOTES
 from spreadcast.cascade.ranker.network import new_scorer, run_scorer, train
-from spreadcast.data.model_file import Arrays
+from spreadcast.data.model_file import Arrays, under_prefix
 from spreadcast.data.steps import END, UNKNOWN
 
 UNLISTED, NEWCOMER, ENDED = -3, -2, -1  # the last columns of the softmax
-P = dict(units=[48, 24], rate=6e-3, decay=0.1, batch=128, prior=30.0)
+P = dict(units=[64, 24], rate=6e-3, decay=0.3, prior=30.0)
 _NEVER = np.float32(-1e4)
 
 
@@ -65,13 +65,26 @@ def start_logits(evidence: Evidence, inputs: Inputs, odds: np.ndarray) -> np.nda
     return np.hstack([listed, np.tile(odds, (len(listed), 1))])
 
 
+def to_examples(learned: Arrays, evidence: Evidence, targets: np.ndarray) -> Examples:
+    inputs = to_inputs(evidence, learned)
+    start = start_logits(evidence, inputs, learned["odds"])
+    return Examples(inputs.context, inputs.value, start, answers(evidence, targets))
+
+
+def logits(learned: Arrays, evidence: Evidence) -> np.ndarray:
+    """For the described users and the further outcomes. Uses the evidence up."""
+    inputs = to_inputs(evidence, learned)
+    change = corrections(under_prefix("next", learned), inputs.context, inputs.value)
+    return start_logits(evidence, inputs, learned["odds"]) + learned["trust"] * change
+
+
 def corrections(weights: Arrays, context: np.ndarray, value: np.ndarray) -> np.ndarray:
     scores, extras, _ = run_scorer(weights, context, value)
     return np.hstack([scores[:, :, 0], extras])
 
 
-def softmax(logits: np.ndarray) -> np.ndarray:
-    weights = np.exp(np.maximum(logits - logits.max(axis=1, keepdims=True), -60))
+def softmax(scores: np.ndarray) -> np.ndarray:
+    weights = np.exp(np.maximum(scores - scores.max(axis=1, keepdims=True), -60))
     return weights / weights.sum(axis=1, keepdims=True)
 
 
@@ -87,18 +100,15 @@ def fit_network(examples: Examples, epochs: int, draw: np.random.Generator) -> A
         error /= len(rows)
         return backward(np.ascontiguousarray(error[:, :UNLISTED, None]), error[:, UNLISTED:])
 
-    count = len(examples.answer)
-    for _ in train(
+    train(
         weights,
         gradient,
-        count,
+        len(examples.answer),
         epochs=epochs,
-        batch=P["batch"],
         rate=P["rate"],
         decay=P["decay"],
         draw=draw,
-    ):
-        pass
+    )
     return weights
 
 

@@ -2,21 +2,21 @@
 
 import numpy as np
 
-from spreadcast.cascade.ranker.layout import E, Index, Question, apart, has_joined, linked
+from spreadcast.cascade.ranker.layout import E, Index, Question, Tally, apart, linked
 from spreadcast.cascade.ranker.votes import ALIKE, ANCHOR, ECHO, FIRST, LATEST, Desk, visible_end
-from spreadcast.cascade.timelines import find, first_from
-from spreadcast.compiled import kernel
+from spreadcast.cascade.timelines import Timelines, find, first_from
+from spreadcast.compiled import inlined, kernel
 
-OVERLAP_EVENTS, TIMING_EVENTS, FOLLOWEES = 48, 8, 2048
+OVERLAP_EVENTS, TIMING_EVENTS, FOLLOWEES = 32, 6, 1024
 INSTANT = 0.01  # in typical gaps; added wherever a span is divided by
 
 
-@kernel(_nrt=False)
+@inlined
 def _closeness(q: Question, time: float) -> float:
     return 1 / (INSTANT + apart(q.scale, q.present, time))
 
 
-@kernel(_nrt=False)
+@inlined
 def _match(one: float, other: float) -> float:
     return min(one, other) / max(one, other)
 
@@ -24,7 +24,7 @@ def _match(one: float, other: float) -> float:
 @kernel(_nrt=False)
 def describe_record(index: Index, q: Question, desk: Desk, user: int, out: np.ndarray) -> None:
     """How active the user is, when in a cascade they come, and how their cascades match this."""
-    by_user, by_cascade, match = index.by_user, index.by_cascade, desk.matches.value
+    by_user = index.by_user
     start, stop = by_user.start[user], visible_end(by_user, user, q.until)
     # Where whole cascades are evidence, the user's later event in this one must stay unseen.
     own = find(by_user, user, q.own, q.time[q.last]) if q.until == np.inf and q.own >= 0 else -1
@@ -42,25 +42,44 @@ def describe_record(index: Index, q: Question, desk: Desk, user: int, out: np.nd
     if start < pivot:
         out[E.tenure] = apart(q.scale, q.present, by_user.time[start + (start >= own)])
 
+    _describe_overlap(by_user, desk.matches, start, pivot, stop, own, out)
+    _describe_timing(by_user, index.by_cascade, q, start, pivot, stop, own, out)
+
+
+@inlined
+def _describe_overlap(
+    by_user: Timelines, matches: Tally, start: int, pivot: int, stop: int, own: int, out: np.ndarray
+) -> None:
     high = min(stop, pivot + OVERLAP_EVENTS // 2)
     low = max(start, high - OVERLAP_EVENTS)
-    out[E.sampled] = high - low
+    shared = most = echoes = most_echo = last = lately = later = latest = first = np.float32(0)
     for event in range(low, high):
-        at = event + (event >= own)
-        row = desk.matches.row_of[by_user.key[at]]
-        if row == 0:
-            continue
-        alike, echo = match[row, ALIKE], match[row, ECHO]
-        out[E.shared] += alike
-        out[E.shared_most] = max(out[E.shared_most], alike)
-        out[E.shared_recent] += echo
-        out[E.shared_recent_most] = max(out[E.shared_recent_most], echo)
-        out[E.shared_last] += alike * (event == pivot - 1)
-        out[E.shared_lately] += alike / (0.5 + abs(event - pivot + 0.5))
-        out[E.shared_later] += echo * (by_user.extra[at] > match[row, ANCHOR])
-        out[E.with_latest] += match[row, LATEST]
-        out[E.with_first] += match[row, FIRST]
+        at = np.uint64(event + (event >= own))
+        row = np.uint32(matches.row_of[np.uint32(by_user.key[at])])  # row 0 is all zeros
+        alike, echo = matches.value[row, ALIKE], matches.value[row, ECHO]
+        shared, most = shared + alike, max(most, alike)
+        echoes, most_echo = echoes + echo, max(most_echo, echo)
+        last += alike * np.float32(event == pivot - 1)
+        lately += alike / np.float32(1 + abs(2 * (event - pivot) + 1))
+        later += echo * np.float32(np.float32(by_user.extra[at]) > matches.value[row, ANCHOR])
+        latest, first = latest + matches.value[row, LATEST], first + matches.value[row, FIRST]
+    out[E.sampled], out[E.shared], out[E.shared_most] = high - low, shared, most
+    out[E.shared_recent], out[E.shared_recent_most] = echoes, most_echo
+    out[E.shared_last], out[E.shared_lately], out[E.shared_later] = last, lately, later
+    out[E.with_latest], out[E.with_first] = latest, first
 
+
+@inlined
+def _describe_timing(
+    by_user: Timelines,
+    by_cascade: Timelines,
+    q: Question,
+    start: int,
+    pivot: int,
+    stop: int,
+    own: int,
+    out: np.ndarray,
+) -> None:
     high = min(stop, pivot + TIMING_EVENTS // 2)
     low = max(start, high - TIMING_EVENTS)
     elapsed, share = INSTANT + apart(q.scale, q.now, q.time[q.first]), 1 / max(high - low, 1)
@@ -88,9 +107,8 @@ def describe_links(index: Index, q: Question, desk: Desk, user: int, out: np.nda
     out[E.followees] = high - low
     joined, latest = 0, 0
     for link in range(low, min(high, low + FOLLOWEES)):
-        followee = index.followees.other[link]
-        if has_joined(desk.joined_at, q.first, q.last, followee):
-            joined, latest = joined + 1, max(latest, desk.joined_at[followee] - 1)
+        entry = desk.joined_at[np.uint32(index.followees.other[np.uint64(link)])]
+        joined, latest = joined + (entry > 0), max(latest, entry - 1)
     if joined:
         out[E.joined_followees] = joined
         out[E.followee_place] = 1 / (1 + q.last - latest)

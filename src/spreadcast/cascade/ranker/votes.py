@@ -13,13 +13,12 @@ from spreadcast.cascade.ranker.layout import (
     Question,
     Tally,
     apart,
-    has_joined,
     linked,
     row_for,
 )
 from spreadcast.cascade.selection import keep_best
 from spreadcast.cascade.timelines import Timelines, first_from
-from spreadcast.compiled import kernel
+from spreadcast.compiled import inlined, kernel
 
 SOURCES, ORDER_SOURCES, LINK_SOURCES = 40, 6, 256  # latest prefix users whose paths are followed
 LATEST_CASCADES, EARLIER_CASCADES, ORDER_CASCADES = 256, 96, 48  # cascades read for one user
@@ -35,16 +34,19 @@ MATCH_COLUMNS, MATCH_ROWS = 6, LATEST_CASCADES + (SOURCES + 1) * (EARLIER_CASCAD
 
 
 class Desk(NamedTuple):
-    """Working memory for one thread."""
+    """Working memory for one thread. `joined_at` is one more than a prefix user's entry, or 0."""
 
     votes: Tally
     matches: Tally
     joined_at: np.ndarray
     scores: np.ndarray
     similar: np.ndarray
+    worth: np.ndarray
+    buckets: np.ndarray
+    sorted_rows: np.ndarray
 
 
-@kernel(_nrt=False)
+@inlined
 def visible_end(lines: Timelines, line: int, until: float) -> int:
     return first_from(lines.time, lines.start[line], lines.start[line] + lines.length[line], until)
 
@@ -69,7 +71,7 @@ def _nearest_cascades(
     return max(start, low), high, stop - start - held
 
 
-@kernel(_nrt=False)
+@inlined
 def _sources(q: Question, cap: int) -> int:
     return min(q.last - q.first + 1, cap)
 
@@ -175,7 +177,7 @@ def vote_by_similarity(index: Index, q: Question, desk: Desk, context: np.ndarra
         waiting, wait = 0, 0.0
         for other in range(low, high):
             user = by_cascade.key[other]
-            if has_joined(desk.joined_at, q.first, q.last, user):
+            if desk.joined_at[user]:
                 continue
             voted = row_for(desk.votes, user)
             value[voted, E.alike] += alike
@@ -214,7 +216,7 @@ def vote_by_similarity(index: Index, q: Question, desk: Desk, context: np.ndarra
 @kernel(_nrt=False)
 def vote_by_links(links: Links, q: Question, votes: Tally, forward: bool) -> None:
     """Those who follow prefix users or, if not `forward`, whom prefix users follow."""
-    budget = LINKS_IN_ALL
+    budget = LINKS_IN_ALL if forward else LINKS_OF_ONE
     for age in range(_sources(q, LINK_SOURCES)):
         low, high = linked(links, q.user[q.last - age])
         faded, small = FADE**age, 1 / ((high - low + 1) * math.sqrt(1 + age))

@@ -1,0 +1,94 @@
+"""Fitting the ranker by replaying a log."""
+
+from dataclasses import dataclass
+
+import numpy as np
+
+from spreadcast.cascade.history import History
+from spreadcast.cascade.ranker import next_user, outlook
+from spreadcast.cascade.ranker.evidence import POPULAR, Evidence, Gatherer, time_scale
+from spreadcast.cascade.ranker.examples import gather, some_steps, with_quiet_steps
+from spreadcast.cascade.ranker.inputs import measure, to_inputs
+from spreadcast.cascade.ranker.layout import KINDS, VOTES, Kind, Scale
+from spreadcast.cascade.ranker.network import one_blas_thread
+from spreadcast.compiled import in_threads
+from spreadcast.data.model_file import Arrays, with_prefix
+from spreadcast.data.steps import UNKNOWN, Steps, Training
+from spreadcast.errors import InputError
+
+_PILOT_STEPS, _VALIDATION_STEPS = 3000, 3000
+_DESCRIBED = 32
+
+
+@dataclass(frozen=True)
+class RankerSettings:
+    """The same defaults serve every log.
+
+    Attributes:
+        examples: the most steps of the log to learn from.
+        epochs: passes over them.
+        forecasts: the most moments to learn forecasts from; 0 for a model that cannot forecast.
+        without: kinds of evidence to leave out.
+    """
+
+    examples: int = 60_000
+    epochs: int = 4
+    forecasts: int = 15_000
+    without: tuple[Kind, ...] = ()
+
+    def __post_init__(self) -> None:
+        if not self.examples or not self.epochs:
+            raise InputError("The settings examples and epochs must be 1 or more.")
+        if np.isin(KINDS[:VOTES], self.without).all():
+            raise InputError("The setting `without` leaves no evidence to shortlist users by.")
+
+
+def fit_ranker(history: History, training: Training, settings: RankerSettings, rng: int) -> Arrays:
+    draw, outlook_draw = np.random.default_rng(rng).spawn(2)
+    sequences, replayed = training.train.sequences, np.isfinite(training.train.until[0])
+    scale = time_scale(sequences)
+    if history.clock.kind == "order" and not replayed:
+        scale = Scale(0.0, 0.0, 1.0)  # among whole cascades, a place in the file is no time
+    used = ~np.isin(KINDS[:VOTES], settings.without)
+    learned = {
+        "scale": np.array(scale),
+        "popular": np.argsort(-np.bincount(sequences.user), kind="stable")[:POPULAR].astype(
+            np.int32
+        ),
+        "votes": used.astype(np.float32),
+    }
+
+    def sample(steps: Steps, described: int) -> tuple[Evidence, np.ndarray]:
+        targets = history.known_targets(steps)
+        return gather(Gatherer(history, learned), steps, targets, described, draw), targets
+
+    pilot = some_steps(training.train, _PILOT_STEPS, draw)
+    learned["votes"] = next_user.vote_weights(*sample(pilot, 0), used)
+    steps = some_steps(training.train, settings.examples, draw)
+    evidence, targets = sample(
+        with_quiet_steps(steps, scale, draw) if replayed else steps, _DESCRIBED
+    )
+    learned |= measure(evidence, settings.without)
+    learned["odds"] = next_user.base_odds(evidence, targets, training.ends)
+    held_out = sample(some_steps(training.validation, _VALIDATION_STEPS, draw), 2 * _DESCRIBED)
+
+    def fit_next_user() -> Arrays:
+        examples = next_user.to_examples(learned, evidence, targets)
+        network = next_user.fit_network(examples, settings.epochs, draw)
+        trust = next_user.trust(network, next_user.to_examples(learned, *held_out), len(steps))
+        return with_prefix("next", network) | {"trust": np.array(trust, np.float32)}
+
+    def fit_forecasts() -> Arrays:
+        if not (replayed and settings.forecasts):
+            return {}
+        moments = outlook.moments(sequences, settings.forecasts, scale, outlook_draw)
+        nobody = np.full(len(moments), UNKNOWN, np.int32)
+        seen = gather(Gatherer(history, learned), moments, nobody, _DESCRIBED, outlook_draw)
+        inputs = to_inputs(seen, learned)
+        return with_prefix(
+            "outlook", outlook.fit_outlook(moments, seen, inputs, scale, outlook_draw)
+        )
+
+    with one_blas_thread():
+        next_part, forecast_part = in_threads(lambda fit: fit(), [fit_next_user, fit_forecasts])
+    return learned | next_part | forecast_part

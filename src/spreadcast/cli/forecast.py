@@ -1,0 +1,31 @@
+"""`spreadcast forecast`."""
+
+from typing import Annotated, Any
+
+from typer import Option
+
+from spreadcast.cli import options
+from spreadcast.cli.asking import open_question
+from spreadcast.cli.output import emit
+
+
+@options.reads_events
+def forecast(
+    model: options.ModelFile,
+    within: Annotated[
+        str, Option(metavar="DURATION", help="How far ahead: 24h, 90d, or a bare number.")
+    ],
+    events: options.Events = None,
+    cascade: options.CascadeIds = None,
+    k: Annotated[
+        int | None, Option("-k", min=1, help="List the k likeliest users instead of the size.")
+    ] = None,
+    now: options.Now = None,
+    format: options.FormatOption = None,
+    output: options.Output = None,
+    **reading: Any,
+) -> None:
+    """Forecast how large a cascade gets within a horizon, or who joins by then."""
+    options.keep_inputs(output, model, events)
+    fitted, question = open_question(model, events, cascade, now, reading)
+    emit(fitted.forecast(**question, within=within, k=k), format, output, percent=("probability",))
