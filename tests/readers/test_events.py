@@ -78,6 +78,8 @@ def test_a_log_with_no_times_keeps_its_order(save):
     assert (log.clock.kind, log.table["user"].to_list()) == ("order", ["c", "a", "b"])
     with pytest.warns(DataWarning, match="'Zeit' is the time"):
         read_cascades(save("item,user,Zeit\nx,c,1\n"))
+    with pytest.warns(DataWarning, match="no time column"):
+        read_cascades(save("item,user,sentiment,times_seen,candidate,timezone\nx,c,1,2,3,4\n"))
     assert read_cascades(save("item,user,Repost time (UTC)\nx,c,9\n")).time[0] == 9
 
 

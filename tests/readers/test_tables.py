@@ -109,6 +109,17 @@ def test_typed_columns_survive(tmp_path):
     assert rows(read_table(tmp_path / "a.parquet", ROLES)) == frame.rows()
 
 
+def test_the_header_is_known_when_no_role_is_found(tmp_path):
+    frame = pl.DataFrame({"farmer": ["a"], "market": ["b"]})
+    (tmp_path / "a.csv").write_text("Sales\n\n" + frame.write_csv())
+    frame.write_ndjson(tmp_path / "a.jsonl")
+    frame.write_parquet(tmp_path / "a.parquet")
+    workbook(tmp_path / "a.xlsx", [["Sales"], frame.columns, ["a", "b"]])
+    for source in (frame, frame.to_pandas(), *tmp_path.iterdir()):
+        table = read_table(source, {"weight": ROLES["weight"]})
+        assert (list(filter(None, table.header)), table.columns) == (frame.columns, {})
+
+
 def test_pandas_lists_and_odd_columns():
     cells = {"source": [np.array(["a"]), ["b", "c"], None], "target": [1, "x", 2**63], "z": 1j}
     table = read_table(pd.DataFrame(cells), ROLES)

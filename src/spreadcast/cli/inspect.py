@@ -78,7 +78,8 @@ def _log_facts(log: "Cascades") -> Facts:
         yield "first time", log.clock.show(log.time[0])
         yield "last time", log.clock.show(log.time[-1])
     if "follower" in log.reading.columns:
-        linked = np.bincount(log.follows.ravel(), minlength=len(log.users)) > 0
+        linked = np.zeros(len(log.users), bool)
+        linked[log.follows.ravel()] = True
         yield "follows", len(log.follows)
         yield "users in the follow graph", np.count_nonzero(linked & (activity > 0))
     if idle := np.count_nonzero(activity == 0):

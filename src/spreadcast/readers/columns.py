@@ -147,7 +147,8 @@ def find_layout(name: str, head: Sequence[Sequence[str]], wanted: Wanted) -> Lay
     if not any(filled):
         raise InputError(f"{name}: is empty. Export it again.")
     scores = [header_score(row, roles) for row in rows]
-    best = max(range(len(rows)), key=lambda i: (scores[i], not scores[i][0] and filled[i]))
+    # Where no row names the roles, the fullest is likelier to be the header than a title is.
+    best = max(range(len(rows)), key=lambda i: (scores[i], 0 if all(scores[i]) else filled[i]))
     if positional and not scores[best][0] and all(r.chosen is None for r in roles.values()):
         layout = _positional_layout(name, rows, roles, positional)
         # A header that names only some roles may have them in any order, so ask.

@@ -92,10 +92,11 @@ def _data_rows(cells: pl.LazyFrame, layout: Layout, line: pl.Expr) -> pl.LazyFra
         overflows=overflows,
         filled=pl.any_horizontal(False, *(cell.str.contains(r"\S") for cell in others)),
     )
-    filled = pl.any_horizontal("filled", "overflows", pl.col(list(values)).is_not_null())
+    filled = pl.any_horizontal("filled", "overflows", *(pl.col(r).is_not_null() for r in values))
     # Files that were joined end to end repeat their header.
     repeat = pl.all_horizontal(
-        pl.col(role).eq_missing(layout.header[index]) for role, index in layout.taken.items()
+        bool(values),
+        *(pl.col(role).eq_missing(layout.header[index]) for role, index in layout.taken.items()),
     )
     return rows.filter(filled & ~repeat).drop("filled")
 

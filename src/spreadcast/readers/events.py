@@ -4,6 +4,7 @@ import os
 import warnings
 from collections import Counter
 from collections.abc import Sequence
+from concurrent.futures import ThreadPoolExecutor
 from dataclasses import replace
 from pathlib import Path
 
@@ -17,7 +18,7 @@ from spreadcast.errors import DataWarning, InputError, check_choice
 from spreadcast.files import PathLike
 from spreadcast.readers.columns import Roles, Wanted
 from spreadcast.readers.folders import log_files
-from spreadcast.readers.follows import with_follows
+from spreadcast.readers.follows import read_follows, with_follows
 from spreadcast.readers.ids import number_ids, renumber
 from spreadcast.readers.lines import line_format, read_lines
 from spreadcast.readers.tables import (
@@ -31,6 +32,11 @@ from spreadcast.readers.tables import (
 )
 from spreadcast.readers.times import DATE_ORDERS, join_date_and_time, read_times
 
+# Such as "Repost time (UTC)", but not sentiment, timezone, watch_time or candidate.
+_TIME_NAME = (
+    r"timestamp|^time(?!zone|line|s[a-z])|^date|^epoch|edat$"
+    r"|(?<!life)(?<!watch)(?<!candi)(?<!birth)(?<!up)(time|date)(utc|gmt|iso|ms|s)?$"
+)
 _ROLES = {
     "cascade": Role(
         "cascade cascade_id item item_id post post_id url tweet_id status_id message_id "
@@ -50,7 +56,7 @@ _ROLES = {
         "time timestamp created_at datetime created created_utc created_time event_time ts "
         "posted_at published_at retweeted_at reposted_at shared_at",
         "t when",
-        pattern=r"time(?!zone)|^date|date$|edat$|^epoch",
+        pattern=_TIME_NAME,
         required=False,
         option="--time-column",
     ),
@@ -94,25 +100,27 @@ def read_cascades(
         check_choice("date order", date_order, DATE_ORDERS)
     if time_unit is not None:
         check_choice("time unit", time_unit, SECONDS)
-    if isinstance(source, Cascades):
-        log = source
-    else:
-        roles = _roles(
-            cascade=cascade_column, user=user_column, time=time_column, parent=parent_column
-        )
-        if not isinstance(source, str | os.PathLike):
-            name, tables = "the frame", [read_table(source, roles, skip_bad_rows=skip_bad_rows)]
-        else:
-            files, own_follows = (
-                log_files(Path(source)) if Path(source).is_dir() else ([source], None)
+    roles = _roles(cascade=cascade_column, user=user_column, time=time_column, parent=parent_column)
+    files: Sequence[PathLike] = [source] if isinstance(source, str | os.PathLike) else []
+    if files and Path(files[0]).is_dir():
+        files, own_follows = log_files(Path(files[0]))
+        follows = own_follows if follows is None else follows
+
+    # The follows are read on another core meanwhile.
+    with ThreadPoolExecutor(1) as pool:
+        links = None if follows is None else pool.submit(read_follows, follows, skip_bad_rows)
+        if isinstance(source, Cascades):
+            log = source
+        elif files:
+            log = _assemble(
+                str(source), _read_files(files, roles, skip_bad_rows), date_order, time_unit
             )
-            follows = own_follows if follows is None else follows
-            name, tables = str(source), _read_files(files, roles, skip_bad_rows)
-        log = _assemble(name, tables, date_order, time_unit)
-        del tables  # frees the events' text before the follows are read
-    if follows is not None:
-        log = with_follows(log, follows, skip_bad_rows)
-    if follows is not None or isinstance(source, str | os.PathLike):
+        else:
+            table = read_table(source, roles, skip_bad_rows=skip_bad_rows)
+            log = _assemble(table.name, [table], date_order, time_unit)
+    if links:
+        log = with_follows(log, links.result())
+    if links or files:
         _warn_of_look_alikes(log.users)
     return log
 

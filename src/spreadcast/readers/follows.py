@@ -31,11 +31,16 @@ _ROLES = {
 _HEADER_WORD = re.compile(r"user|node|account|name|id\b|^[abuv]$", re.IGNORECASE)
 
 
-def with_follows(log: Cascades, source: TableSource, skip_bad_rows: bool = False) -> Cascades:
-    """The log with `source` as its follow graph: follower, then followee, the header optional."""
+def read_follows(source: TableSource, skip_bad_rows: bool) -> Table:
+    """A table of follower and followee ids. Without a header, the follower comes first."""
     table = read_table(source, _ROLES, positional=tuple(_ROLES), skip_bad_rows=skip_bad_rows)
     for role in _ROLES:
         table.clean_ids(role)
+    return table
+
+
+def with_follows(log: Cascades, table: Table) -> Cascades:
+    """The log with `table` as its follow graph. The table is emptied, to free its text."""
     known = pl.Series(log.users.ids, dtype=pl.String)
     if _starts_with_unknown_header(table, known):
         table.frame = table.frame[1:]
@@ -56,15 +61,12 @@ def with_follows(log: Cascades, source: TableSource, skip_bad_rows: bool = False
             "Use the same kind of id in both, names or numbers, spelled alike."
         )
 
-    pairs = (follower.astype(np.int64) << 32 | followee)[follower != followee]
-    pairs.sort()
-    distinct = pairs[np.diff(pairs, prepend=-1) > 0]
-    follows = np.empty((len(distinct), 2), np.int32)
-    follows[:, 0], follows[:, 1] = distinct >> 32, distinct & 0xFFFFFFFF
+    follows = _distinct_pairs(follower, followee)
+    selves = int(np.count_nonzero(follower == followee))
     dropped = {
         **{f"follows: {reason}": count for reason, count in table.dropped.items()},
-        "follows: an account follows itself": rows - len(pairs),
-        "follows: the pair is repeated": len(pairs) - len(distinct),
+        "follows: an account follows itself": selves,
+        "follows: the pair is repeated": rows - selves - len(follows),
     }
     reading = replace(
         log.reading,
@@ -72,6 +74,16 @@ def with_follows(log: Cascades, source: TableSource, skip_bad_rows: bool = False
         dropped=log.reading.dropped | {why: count for why, count in dropped.items() if count},
     )
     return replace(log, users=Vocabulary(ids), follows=follows, reading=reading)
+
+
+def _distinct_pairs(follower: np.ndarray, followee: np.ndarray) -> np.ndarray:
+    """Sorted int32 (links, 2), without repeats or self-links."""
+    keys = np.column_stack([followee, follower]).view("<i8").ravel()
+    keys.sort()
+    pairs = keys.view(np.int32).reshape(-1, 2)
+    keep = pairs[:, 0] != pairs[:, 1]
+    keep[1:] &= keys[1:] != keys[:-1]
+    return np.ascontiguousarray(keys[keep].view(np.int32).reshape(-1, 2)[:, ::-1])
 
 
 def _starts_with_unknown_header(table: Table, known: pl.Series) -> bool:

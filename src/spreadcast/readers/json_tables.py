@@ -70,8 +70,7 @@ def read_json(name: str, text: bytes, wanted: Wanted) -> Table:
     except (pl.exceptions.PolarsError, pl.exceptions.PanicException) as error:
         raise damaged(name, "JSON table", error) from error
     frame = flattened(frame).with_columns(stripped(pl.col(pl.String)))
-    rows = pl.DataFrame({role: frame[column] for role, column in columns.items()})
-    rows = rows.with_columns(records.frame["line"])
+    rows = records.frame.select("line", **{role: frame[field] for role, field in columns.items()})
     return replace(records, frame=rows, columns=columns, header=header)
 
 

@@ -24,7 +24,7 @@ def stripped(text: pl.Expr) -> pl.Expr:
 
 def numbered(rows: pl.DataFrame, first: int) -> pl.DataFrame:
     """Add `line`, and pass over the rows that hold nothing."""
-    all_have_gaps = all(column.has_nulls() for column in rows)
+    all_have_gaps = rows.width and all(column.has_nulls() for column in rows)
     rows = rows.with_row_index("line", first)
     if all_have_gaps:
         rows = rows.filter(pl.any_horizontal(pl.exclude("line").is_not_null()))
