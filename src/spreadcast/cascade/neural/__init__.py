@@ -1,0 +1,1 @@
+"""Neural cascade models on one shared training loop."""

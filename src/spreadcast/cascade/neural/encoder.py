@@ -1,0 +1,73 @@
+"""The part of a neural model that differs between them: from a prefix to a state."""
+
+from typing import Any
+
+import numpy as np
+import torch
+from torch import Tensor, nn
+
+from spreadcast.cascade.neural.batches import Batch
+from spreadcast.cascade.neural.layers import Dropout
+from spreadcast.cascade.neural.loss import fastest_type
+from spreadcast.cascade.neural.sparse import take
+from spreadcast.data.model_file import Arrays
+from spreadcast.data.steps import Training
+
+_SPREAD = 0.03  # small, so that the first scores are near the bias
+INPUT_SCALE = 4.0
+
+
+class Encoder(nn.Module):
+    """A table of user vectors and an output layer; subclasses write `forward`.
+
+    Both have a row for each user and one more, `last`. That is the unknown user as an input,
+    and END as an output.
+    """
+
+    def __init__(self, settings: Any, users: int, structure: Arrays) -> None:
+        super().__init__()
+        self.settings, self.last = settings, users
+        shape = users + 1, settings.width
+        self.table = nn.Parameter(_SPREAD * torch.randn(shape))
+        self.receivers = None if settings.tied else nn.Parameter(_SPREAD * torch.randn(shape))
+        self.bias = nn.Parameter(torch.zeros(users + 1))
+        self.drop = Dropout(settings.dropout)
+
+    @staticmethod
+    def structure(training: Training, settings: Any) -> Arrays:
+        """What is built once from the training data and never learned, such as graphs."""
+        return {}
+
+    @staticmethod
+    def working_rows(settings: Any, users: int, events: int) -> int:
+        """About how many user-wide vectors a graph holds while training on a batch of `events`."""
+        return 0
+
+    def forward(self, batch: Batch) -> Tensor:
+        """The (n, width) state after each event."""
+        raise NotImplementedError
+
+    def side_loss(self, states: Tensor, next_gap: np.ndarray) -> Tensor | float:
+        """A second objective, summed over steps. `next_gap` is NaN where no one comes next."""
+        return 0.0
+
+    def forget(self) -> None:
+        """Drop whatever was kept from the weights for scoring, as they have changed."""
+
+    @property
+    def output_weight(self) -> Tensor:
+        return self.table if self.receivers is None else self.receivers
+
+    def logits(self, states: Tensor) -> Tensor:
+        return torch.addmm(self.bias, states, self.output_weight.T)
+
+    def vectors(self, users: np.ndarray) -> Tensor:
+        return INPUT_SCALE * take(self.table, users)
+
+    def product_type(self) -> torch.dtype:
+        """Training may use bfloat16 for graph layers. Scores never do."""
+        return fastest_type(self.table.device) if self.training else self.table.dtype
+
+    def fast_products(self) -> torch.autocast:
+        """A block whose matrix products run in `product_type`."""
+        return torch.autocast(self.table.device.type, enabled=self.product_type() == torch.bfloat16)

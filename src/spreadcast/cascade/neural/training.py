@@ -1,0 +1,80 @@
+"""The one training loop: AdamW, an average of recent weights, and early stopping."""
+
+from collections.abc import Callable, Iterator
+from copy import deepcopy
+
+import numpy as np
+import torch
+from torch import Tensor
+
+from spreadcast.cascade.neural.encoder import Encoder
+from spreadcast.cascade.neural.objective import Objective
+from spreadcast.errors import InputError
+from spreadcast.progress import note, track
+
+_WARM_UP = 20  # updates
+_PROGRESS = 1.005  # a smaller rise in validation gain than this is not worth more epochs
+
+
+class Trainer:
+    """Trains `encoder`. The weights to predict with are those of `average`."""
+
+    def __init__(self, encoder: Encoder, objective: Objective, rng: np.random.Generator) -> None:
+        self.encoder, self.objective, self.rng = encoder, objective, rng
+        self.settings = settings = objective.settings
+        shares = (objective.counts + 0.5) / (objective.counts + 0.5).sum()
+        encoder.bias.data.copy_(torch.as_tensor(np.log(shares * len(shares))))
+        self.average = deepcopy(encoder).requires_grad_(False).eval()
+        weights = list(encoder.parameters())
+        groups = [
+            {"params": [w for w in weights if w.ndim > 1], "weight_decay": settings.weight_decay},
+            {"params": [w for w in weights if w.ndim <= 1], "weight_decay": 0.0},
+        ]
+        self.optimiser = torch.optim.AdamW(groups, settings.learning_rate, fused=True)
+        self.updates = 0
+
+    def epoch(self, label: str = "") -> Iterator[int]:
+        """Pass over the training steps once, giving the count of updates after each batch."""
+        batches = self.objective.shuffled(self.rng)
+        for pieces in track(batches, label):
+            self.update(self.objective.loss(self.encoder, pieces, self.rng))
+            # The average reaches back about an epoch, and less early on.
+            reach = min(len(batches), 1 + self.updates / 8) if self.settings.averaged else 1
+            for mean, weight in zip(
+                self.average.parameters(), self.encoder.parameters(), strict=True
+            ):
+                mean.lerp_(weight.detach(), 1 / reach)
+            yield self.updates
+
+    def update(self, loss: Tensor) -> None:
+        if not loss.isfinite():
+            raise InputError("Training diverged. Try a smaller learning_rate.")
+        self.updates += 1
+        for group in self.optimiser.param_groups:
+            group["lr"] = self.settings.learning_rate * min(1, self.updates / _WARM_UP)
+        self.optimiser.zero_grad()
+        loss.backward()
+        self.optimiser.step()
+
+    def run(
+        self, validate: Callable[[], float] | None, after_batch: Callable[[int], None]
+    ) -> list[float]:
+        """Train until `validate` stops rising, and leave the best epoch's weights in `average`.
+
+        Returns each epoch's validation score.
+        """
+        scores: list[float] = []
+        best = self.average.state_dict()
+        for epoch in range(1, self.settings.epochs + 1):
+            for _ in self.epoch(f"Epoch {epoch}"):
+                after_batch(epoch)
+            if validate is None:
+                continue
+            scores.append(validate())
+            note(f"Epoch {epoch}: validation gain {scores[-1]:.4f}")
+            if np.argmax(scores) == epoch - 1:
+                best = deepcopy(self.average.state_dict())
+            if max(scores) <= _PROGRESS * max(scores[: -self.settings.patience], default=0):
+                break
+        self.average.load_state_dict(best)
+        return scores
