@@ -68,13 +68,18 @@ def test_rng_decides_the_model_and_torch_s_own_state_is_left_alone(log):
     assert torch.equal(state, torch.get_rng_state())
 
 
-def test_a_sampled_softmax_learns_too():
-    cascade, step = np.divmod(np.arange(4000), 4)
-    users = (4 * cascade + step) % 1000
-    log = pl.DataFrame({"cascade": cascade, "user": users, "time": np.arange(4000.0)})
-    model = sc.fit(log, "ndm", epochs=4, negatives=32, **SMALL)
-    asked = pl.DataFrame({"cascade": "new", "user": ["40", "41"], "time": [5000.0, 5001.0]})
-    assert sorted(model.predict(asked, 2)["user"]) == ["42", "43"]
+def test_a_sampled_softmax_has_nearly_the_full_gradient():
+    draw = np.random.default_rng(0)
+    events = {"cascade": np.arange(4000) // 5, "user": draw.integers(1500, size=4000)}
+    training = split(sc.read_cascades(pl.DataFrame(events)), "dyhgcn").training
+    gradients = []
+    for negatives, draws in ((None, 1), (200, 30)):
+        trainer = create("ndm", negatives=negatives, user_dropout=0, **SMALL).prepare(training)
+        net, pieces = trainer.encoder.eval(), trainer.objective.pieces.take(np.arange(20))
+        net.table.data *= 20
+        sum(trainer.objective.loss(net, pieces, draw) / draws for _ in range(draws)).backward()
+        gradients.append(torch.cat([weight.grad.ravel() for weight in net.parameters()]))
+    assert 0 < (gradients[0] - gradients[1]).norm() / gradients[0].norm() < 0.05
 
 
 def test_a_very_long_cascade_is_read_at_its_end(log):
