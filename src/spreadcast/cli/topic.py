@@ -12,6 +12,7 @@ from spreadcast.cli.options import (
     Rng,
     Set,
     SkipBadRows,
+    keep_inputs,
     parse_settings,
 )
 from spreadcast.cli.output import emit
@@ -61,6 +62,7 @@ def fit(
     skip_bad_rows: SkipBadRows = False,
 ) -> None:
     """Fit a model to a corpus and save it, so that it answers any topic."""
+    keep_inputs(output, *sources, adoptions)
     fitted = _unfitted(sources, adoptions, skip_bad_rows, model, year, horizon, settings, rng).fit()
     fitted.save(output)
     note(f"Saved {fitted.name}, standing at the end of {fitted.history.year}, to {output}.")
@@ -92,6 +94,7 @@ def predict(
     from spreadcast.data.model_file import is_model_file
     from spreadcast.topic.api import where_possible
 
+    keep_inputs(output, *sources, adoptions)
     if any(map(is_model_file, sources)):
         fitted = _load(sources, model, year, horizon, bool(settings or adoptions or rng))
     else:
@@ -132,6 +135,7 @@ def evaluate(
 
     from spreadcast.evaluation.topics import backtests
 
+    keep_inputs(output, *sources, adoptions)
     given: dict[str, Any] = parse_settings(settings)
     _check_settings(models or ["ranker"], given)
     source = _read(sources, adoptions, skip_bad_rows)

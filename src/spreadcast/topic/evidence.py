@@ -7,8 +7,11 @@ topic's own base rate, so one model serves topics of any size.
 import numpy as np
 from scipy.sparse import csr_array
 
+from spreadcast.compiled import in_threads
+from spreadcast.topic.flow import LARGEST_GROUP
 from spreadcast.topic.history import Topic
 from spreadcast.topic.meta_paths import MetaPath
+from spreadcast.topic.path_counts import blocks
 from spreadcast.topic.snapshot import Snapshot
 from spreadcast.topic.titles import Titles
 
@@ -89,11 +92,12 @@ class PaperEvidence:
         self._authors = snapshot.matrix("author", "paper", 1.0).T.tocsr()
         self._team = np.maximum(np.diff(self._authors.indptr), 1).astype(np.float32)
         self._weight = snapshot.decayed(titles.years, MEDIUM)
+        self._recent = snapshot.output(MEDIUM)
         self._words = _Rates(titles.matrix, self._weight)
         self._venues = None
         if snapshot.network.between("paper", "venue"):
             self._venues = _Rates(snapshot.matrix("paper", "venue", 1.0), self._weight)
-        self._habits = self._find_habits()
+        self._habits = self._find_habits() | self._find_roles() | self._find_breadth()
 
     def columns(self, topic: Topic, rows: np.ndarray) -> Columns:
         columns = {name: values[rows] for name, values in self._habits.items()}
@@ -133,6 +137,7 @@ class PaperEvidence:
             affinities[f"{name} words"] = np.exp(np.clip(sums[:, index] / spread, -6, 6))
         affinities["telling words"] = sums[:, -2] / self._words.lengths
         affinities["own words"] = sums[:, -1]
+        affinities["team focus"] = self._share_of_team(uses / (self._recent + 0.5))
         if self._venues:
             for name, weights in examples.items():
                 affinities[f"{name} venues"] = self._venues.matrix @ self._venues.lifts(weights)
@@ -166,13 +171,46 @@ class PaperEvidence:
         return own
 
     def _find_habits(self) -> Columns:
-        """What makes an author take up topics at all: new words, teams and busy co-authors."""
+        """The author's usual titles and teams, which bear on taking up any topic."""
         commonness = self.titles.matrix @ np.log(self._words.totals + 1) / self._words.lengths
         busy = self._authors @ np.log1p(self._output[FAST]) / self._team
         traits = np.stack([np.log(self._team), self._words.lengths, commonness, busy], axis=1)
         means = self._mean_by_author(traits, SLOW)
         names = ("team size", "title length", "word commonness", "busy teams")
         return dict(zip(names, np.ascontiguousarray(means.T), strict=True))
+
+    def _find_roles(self) -> Columns:
+        """Years of publishing, and the shares of papers as first and as last author."""
+        snapshot, wrote = self.snapshot, self.snapshot.network.links["author", "paper"]
+        first = np.diff(wrote.target, prepend=-1) != 0
+        last, weights = np.roll(first, -1), self._weight[wrote.target]
+        began = np.full(snapshot.size, snapshot.year, np.int32)
+        np.minimum.at(began, wrote.source, wrote.year)
+        roles = {"career": _log(np.maximum(snapshot.now - began, 0), 1)}
+        for name, role in (("first author", first & ~last), ("last author", last & ~first)):
+            papers = np.bincount(wrote.source[role], weights[role], snapshot.size)
+            roles[name] = (papers / (self._recent + 0.1)).astype(np.float32)
+        return roles
+
+    def _find_breadth(self) -> Columns:
+        """How many distinct words, co-authors and venues the author has had of late."""
+        wrote = self._wrote[FAST].copy()
+        wrote.data[(wrote.data < FAST**6) | (self._team[wrote.indices] > LARGEST_GROUP)] = 0
+        wrote.eliminate_zeros()
+        kinds = {"words": self.titles.matrix, "co-authors": self._authors}
+        if self._venues:
+            kinds["venues"] = self._venues.matrix
+        return {f"distinct {name}": _breadth(wrote, links) for name, links in kinds.items()}
+
+
+def _breadth(wrote: csr_array, links: csr_array) -> np.ndarray:
+    def some_authors(block: slice) -> np.ndarray:
+        reached = wrote[block] @ links
+        np.minimum(reached.data, 0.25, out=reached.data)
+        return reached @ np.ones(links.shape[1], np.float32)
+
+    work = np.diff(wrote.indptr) * (links.nnz / links.shape[0])
+    return _log(np.concatenate(in_threads(some_authors, blocks(work))), 0.05)
 
 
 class _Rates:

@@ -43,8 +43,8 @@ class FlowGraph:
     target: np.ndarray
     counts: np.ndarray
     """Each meta-path's instances along each edge, shape (paths, edges), float32."""
-    totals: list[np.ndarray]
-    """For each meta-path, the instances that start at each node."""
+    totals: np.ndarray
+    """Each meta-path's instances that start at each node, shape (paths, nodes)."""
 
     def ratios(self, alpha: np.ndarray) -> np.ndarray:
         """Equation 8's ratio on each edge: the alpha-weighted counts over the source's totals."""
@@ -53,7 +53,7 @@ class FlowGraph:
         return ratios
 
     def weighted_totals(self, alpha: np.ndarray) -> np.ndarray:
-        return sum(weight * totals for weight, totals in zip(alpha, self.totals, strict=True))
+        return alpha @ self.totals
 
     def edges(self, kept: np.ndarray) -> "FlowGraph":
         return FlowGraph(self.source[kept], self.target[kept], self.counts[:, kept], self.totals)
@@ -74,9 +74,9 @@ def flow_graph(
     """
     ways = [_narrowed(snapshot, path, largest_group) for path in reach]
     counters = [snapshot.counts(path) for path in paths]
-    totals = [counter.totals for counter in counters]
-    forward = sum(way.walks for way in ways)[sources]
-    backward = sum(way.reversed().walks for way in ways)[targets]
+    totals = snapshot.keep(("totals", *paths), lambda: np.stack([c.totals for c in counters]))
+    forward = np.sum([way.walks[sources] for way in ways], axis=0)
+    backward = np.sum([way.reversed().walks[targets] for way in ways], axis=0)
     if forward.sum() <= backward.sum():
         starts, ends = source, target = _neighbours(ways, sources, targets, forward)
     else:
@@ -86,7 +86,7 @@ def flow_graph(
     counts = np.empty((len(paths), len(starts)), np.float32)
     for row, counter in zip(counts, counters, strict=True):
         row[:] = counter.between(starts, ends)
-    graph, weighed = FlowGraph(source, target, counts, totals), counts.any(axis=0)
+    graph, weighed = FlowGraph(source, target, counts, totals), counts.sum(axis=0) > 0
     return graph if weighed.all() else graph.edges(weighed)
 
 

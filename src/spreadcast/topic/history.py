@@ -53,14 +53,18 @@ class Topic:
 def find_topic(source: Source, name: str) -> Topic:
     """A topic by its words in a bibliography, or by its name in an adoption table."""
     if isinstance(source, Papers):
-        matched, wrote = source.matches(name), source.authorships
-        uses = matched[wrote.paper]
-        years = source.years[wrote.paper[uses]]
-        return Topic(name, wrote.author[uses], years, len(wrote.names), matched)
+        return topic_of_papers(source, name, source.matches(name))
     assert source.adoptions is not None
     names = [text.strip().lower() for text in (name, *name.split("|"))]
     rows = source.adoptions.filter(pl.col("topic").str.to_lowercase().is_in(names))
     return Topic(name, rows["node"].to_numpy(), rows["year"].to_numpy(), len(names_in(source)))
+
+
+def topic_of_papers(papers: Papers, name: str, matched: np.ndarray) -> Topic:
+    wrote = papers.authorships
+    uses = matched[wrote.paper]
+    years = papers.years[wrote.paper[uses]]
+    return Topic(name, wrote.author[uses], years, len(wrote.names), matched)
 
 
 def names_in(source: Source) -> pl.Series:

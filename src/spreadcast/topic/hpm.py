@@ -5,7 +5,7 @@ non-adopters do; a score becomes a probability through a learned, increasing lin
 background rate; and the gradient is derived afresh, as equations 14 and 15 have slips.
 """
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Literal
 
 import numpy as np
@@ -19,6 +19,7 @@ from spreadcast.topic.snapshot import Snapshot
 
 Rule = Literal["max", "sum", "product"]
 
+_TRAINING_EDGES = 600_000
 _MARGIN = 1e-3  # what the weakest edge adds to equation 12
 
 
@@ -75,9 +76,8 @@ def strength_with_gradient(
         if rule == "sum" and len(ratios):
             by_log_ratio[ratios.argmin()] -= by_log_ratio.sum()  # upsilon follows the weakest edge
         scaled = by_log_ratio / edges.weighted_totals(alpha)[edges.source]
-        by_source = np.bincount(edges.source, scaled, len(edges.totals[0]))
-        by_totals = [by_source @ totals for totals in edges.totals]
-        return np.einsum("ke,e->k", edges.counts, scaled / edge_ratios) - by_totals
+        by_source = np.bincount(edges.source, scaled, edges.totals.shape[1])
+        return np.einsum("ke,e->k", edges.counts, scaled / edge_ratios) - edges.totals @ by_source
 
     return strength, pull_back
 
@@ -88,6 +88,18 @@ def _winners(ratios: np.ndarray, target: np.ndarray, largest: np.ndarray) -> np.
     return tied[np.unique(target[tied], return_index=True)[1]]
 
 
+def _thinned(graph: FlowGraph, examples: Examples, rng: int) -> tuple[FlowGraph, Examples]:
+    """A weighted sample of the examples, with about `_TRAINING_EDGES` edges for each outcome."""
+    outcome = examples.adopted.astype(int)
+    degree = np.bincount(graph.target, minlength=len(outcome))
+    rates = np.minimum(_TRAINING_EDGES / (np.bincount(outcome, degree) + 1), 1)[outcome]
+    rates[degree == 0] = 1
+    kept = np.random.default_rng(rng).random(len(rates)) < rates
+    graph = graph.edges(kept[graph.target])
+    sample = Examples(examples.rows[kept], examples.adopted[kept], (examples.weights / rates)[kept])
+    return replace(graph, target=(np.cumsum(kept) - 1)[graph.target]), sample
+
+
 class HpmFit(SpreadingFit):
     alpha: np.ndarray
 
@@ -95,9 +107,9 @@ class HpmFit(SpreadingFit):
         self.scorer, self.topic, self.rule, self.single_chance = scorer, topic, rule, single_chance
         yearly = scorer.yearly_examples(topic)
         examples = Examples.joined([examples for _, examples in yearly])
-        graph = self._training_graph(yearly)
+        graph, examples = _thinned(self._training_graph(yearly), examples, scorer.rng)
         # ACACA's counts dwarf APA's, so the search runs over weights on counts of equal size.
-        scale = 1 / np.array([totals.sum() + 1 for totals in graph.totals])
+        scale = 1 / (graph.totals.sum(axis=1) + 1)
 
         def strength_of(weights: np.ndarray) -> tuple[np.ndarray, Pullback]:
             size = len(examples.rows)
@@ -165,12 +177,10 @@ class HpmFit(SpreadingFit):
             sources.append(number[graph.source])
             targets.append(number[graph.target])
             counts.append(graph.counts)
-            totals.append(np.stack([path_totals[seeds] for path_totals in graph.totals]))
+            totals.append(graph.totals[:, seeds])
             seeds_before += len(seeds)
             examples_before += len(examples.rows)
-        return FlowGraph(
-            np.hstack(sources), np.hstack(targets), np.hstack(counts), list(np.hstack(totals))
-        )
+        return FlowGraph(*map(np.hstack, (sources, targets, counts, totals)))
 
 
 class HpmIc(Scorer):

@@ -111,7 +111,7 @@ class Outlook:
         if isinstance(self._fit, HpmFit):
             alpha = self._fit.alpha
         else:
-            alpha = 1 / np.array([totals[active].sum() + 1 for totals in graph.totals])
+            alpha = 1 / (graph.totals[:, active].sum(axis=1) + 1)
         rank = np.zeros(snapshot.size, int)
         rank[rows] = np.arange(1, len(rows) + 1)
         edges = pl.DataFrame(

@@ -125,7 +125,7 @@ class PathCounts:
         by_group = first.left.T.tocsr()
         through = _dots(self._bridge, last.right, by_group.indptr, by_group.indices)
         loops = np.bincount(by_group.indices, by_group.data * through, self.size)
-        return loops - first.loops * last.loops
+        return loops - _row_dots(first.left, first.right) * last.loops
 
     def between(self, sources: np.ndarray, targets: np.ndarray) -> np.ndarray:
         """n(u, v) for each pair of distinct adopters. Pairs sorted by source are the fastest."""
@@ -251,7 +251,7 @@ def _finish(groups: csr_array, step: Step, bounds: np.ndarray, ends: np.ndarray)
 def _dots(rows: csr_array, others: csr_array, bounds: np.ndarray, ends: np.ndarray) -> np.ndarray:
     """For each row i, its dot products with `others[ends[bounds[i]:bounds[i + 1]]]`."""
     indexes = (rows.indptr, rows.indices, others.indptr, others.indices, bounds, ends)
-    plain = (np.require(array, np.int32, "CW") for array in indexes)  # one compiled signature
+    plain = (np.require(array, np.int32, ["C", "W"]) for array in indexes)  # one compiled signature
     products = np.empty(len(ends))
     _dot_pairs(*plain, rows.data, others.data, np.zeros(rows.shape[1]), products)
     return products

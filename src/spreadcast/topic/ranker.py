@@ -11,7 +11,7 @@ from spreadcast.compiled import default_threads, in_threads
 from spreadcast.errors import InputError
 from spreadcast.progress import track
 from spreadcast.topic.evidence import NetworkEvidence, PaperEvidence
-from spreadcast.topic.history import Topic, find_topic
+from spreadcast.topic.history import Topic, find_topic, topic_of_papers
 from spreadcast.topic.learning import draw_examples, interest
 from spreadcast.topic.perceptron import fit_perceptron, perceptron_odds
 from spreadcast.topic.scorer import PathSettings, Scorer, TopicFit
@@ -20,7 +20,7 @@ from spreadcast.topic.titles import Titles
 
 FEWEST_EXAMPLES = 20
 _LINK_PASSES = 2e8  # links times training topics that a fit may cost
-_NON_ADOPTERS = 500_000
+_NON_ADOPTERS = 400_000
 _ADOPTERS_A_TOPIC = 1_500
 _BATCH = 8
 _MOST_THREADS = 4  # each holds several numbers for every paper
@@ -29,7 +29,7 @@ _MOST_THREADS = 4  # each holds several numbers for every paper
 @dataclass(frozen=True)
 class RankerSettings(PathSettings):
     phrases: int | None = None
-    """How many topics to learn from. By default from 40 to 300, fewer on a larger corpus."""
+    """How many topics to learn from. By default from 32 to 160, fewer on a larger corpus."""
 
 
 class RankerFit(TopicFit):
@@ -57,7 +57,8 @@ class Ranker(Scorer):
         spare = len(names) >= self._wanted_topics()
         turns = len(self.stands) if spare else 1
         jobs = len(names) * len(self.stands) / turns
-        density = _NON_ADOPTERS / max(jobs * interest(history.at(self.stands[-1])).sum(), 1)
+        wanted = min(_NON_ADOPTERS, 3 * len(history.names) + 50_000)
+        density = wanted / max(jobs * interest(history.at(self.stands[-1])).sum(), 1)
         parts: list[tuple[np.ndarray, np.ndarray]] = []
         for turn, year in enumerate(self.stands):
             parts += self._examples(year, names[turn % turns :: turns], density)
@@ -104,7 +105,7 @@ class Ranker(Scorer):
 
     def _wanted_topics(self) -> int:
         links = sum(len(nodes) for nodes, _ in self.history.network.adopter_links())
-        return self.settings.phrases or int(np.clip(_LINK_PASSES / links, 40, 300))
+        return self.settings.phrases or int(np.clip(_LINK_PASSES / links, 32, 160))
 
     def _training_topics(self) -> list[str]:
         first, last = self.stands[0] + 1, self.history.last_full_year
@@ -115,6 +116,11 @@ class Ranker(Scorer):
         counts = recent.str.to_lowercase().value_counts().sort("count", "topic", descending=True)
         return counts["topic"].head(self._wanted_topics()).to_list()
 
+    def _training_topic(self, name: str) -> Topic:
+        if self.history.papers:
+            return topic_of_papers(self.history.papers, name, self._titles.matches(name))
+        return find_topic(self.history.source, name)
+
     def _examples(
         self, year: int, names: list[str], density: float
     ) -> list[tuple[np.ndarray, np.ndarray]]:
@@ -123,7 +129,7 @@ class Ranker(Scorer):
         self._sources(snapshot)
 
         def one_topic(index: int) -> tuple[np.ndarray, np.ndarray]:
-            topic = find_topic(history.source, names[index])
+            topic = self._training_topic(names[index])
             random = np.random.default_rng([self.rng, history.year - year, index])
             sample = draw_examples(snapshot, topic, self.horizon, density, random)
             # Thinning both classes alike keeps a large topic from drowning the others.

@@ -49,6 +49,17 @@ class Titles:
         matrix.data[:] = 1
         return matrix
 
+    def matches(self, phrase: str) -> np.ndarray:
+        """Whether each paper has one of `phrases`. Far quicker than a search of the texts."""
+        first, *rest = (self.vocabulary.index_of(word) for word in phrase.split())
+        places = np.flatnonzero(self.word[: len(self.word) - len(rest)] == first)
+        for offset, code in enumerate(rest, 1):
+            follows = places + offset
+            places = places[
+                (self.word[follows] == code) & (self.paper[follows] == self.paper[places])
+            ]
+        return np.bincount(self.paper[places], minlength=len(self.years)) > 0
+
     def alternatives(self, topic: str) -> list[np.ndarray]:
         """The codes of the known words in each of a topic's `|` alternatives."""
         return [
