@@ -115,7 +115,7 @@ def compare_spread(data):
 
 
 def compare_seeds(data):
-    """CPU seconds on one thread under independent cascade, and the spread on the same fresh runs."""
+    """CPU seconds on one thread under independent cascade, and the spread on fresh runs."""
     from pynetim import IMMAlgorithm
 
     for name, graph, _ in graphs(data):

@@ -29,6 +29,10 @@ class Graph:
     probability: np.ndarray
     tables: dict[Any, Any] = field(default_factory=dict, init=False)
 
+    def __post_init__(self) -> None:
+        for array in (self.starts, self.target, self.probability):
+            array.flags.writeable = False  # a change would leave `tables` out of date
+
     def __len__(self) -> int:
         return len(self.nodes)
 

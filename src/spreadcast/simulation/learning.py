@@ -100,7 +100,7 @@ class _Outside:
         """For each event with a possible cause, in its tick. `credit` is the last round's."""
         cascades = self._by_cascade + np.bincount(self._cascade, credit, len(self._by_cascade))
         curve = self._by_bin + np.bincount(self._bin, credit, len(_WIDTHS))
-        curve /= max(curve.sum(), 1) * _WIDTHS
+        curve = curve / (max(curve.sum(), 1) * _WIDTHS)
         return -np.expm1(-(cascades / self._at_risk)[self._cascade] * curve[self._bin])
 
 
@@ -135,8 +135,10 @@ def _estimate(log: Cascades, evidence: Evidence, smoothing: float) -> np.ndarray
     even = (1 / counts).repeat(counts)
     credit, delays = np.bincount(edge, even), np.bincount(links.bin, even, len(_WIDTHS))
     untried, strangers = np.zeros(len(edges)), np.zeros(len(counts))
-    for _ in track(range(_MOST_ROUNDS), "Learning probabilities"):
-        chance = smooth(credit, trials.data[edges] - untried, prior(credit, *ends))
+    for turn in track(range(_MOST_ROUNDS), "Learning probabilities"):
+        if turn.bit_count() <= 1:  # the prior takes a pass over all edges, and moves ever less
+            expected = prior(credit, *ends)
+        chance = smooth(credit, trials.data[edges] - untried, expected)
         before, elsewhere = credit, outside.chances(strangers) * unnamed
         credit, untried, delays, strangers = _share(links, chance, delays / delays.sum(), elsewhere)
         if np.abs(credit - before).sum() < _SETTLED * credit.sum():

@@ -57,8 +57,7 @@ def new_walk(nodes: int, blocked: np.ndarray, lanes: int = 1) -> Walk:
     return Walk(np.packbits(active, bitorder="little"), queue, cause, darts, slots)
 
 
-@intrinsic
-def _prefetch(_: Any, array: Any, index: Any) -> Any:
+def _type_prefetch(_: Any, array: Any, index: Any) -> Any:
     """Ask for `array[index]` without waiting for it."""
 
     def emit(context: Any, builder: Any, signature: Any, given: Any) -> None:
@@ -70,6 +69,9 @@ def _prefetch(_: Any, array: Any, index: Any) -> Any:
         builder.call(call, [builder.bitcast(place, cgutils.voidptr_t), *read_keep_data])
 
     return types.void(array, index), emit
+
+
+_prefetch: Any = intrinsic(_type_prefetch)
 
 
 @_inlined
