@@ -32,7 +32,7 @@ def links_of(network):
     [
         "farmer,market,year\n007,Ely,2019\n7,Ely,\n",
         "Members\n\nYear;Market ID;Farmer_ID\n04/05/2019;Ely;007\n;Ely;7\n",
-        "source,source_type,target,target_type,date\n007,Farmer,Ely,market,2019-05-04\n"
+        "source,source_type,target,target_type,date\n007,Ｆarmer,Ely,market,2019-05-04\n"
         "Ely,market,7,farmer,\n",
     ],
 )
@@ -45,6 +45,7 @@ def test_forms_of_one_table(read, text):
 @pytest.mark.parametrize(
     ("links", "adoptions", "message"),
     [
+        ("farmer,market\n", ADOPTIONS, "no links"),
         ("source,target\na,b\n", ADOPTIONS, "cannot tell the node types"),
         ("farmer,market,year\n007,Ely,soon\n", ADOPTIONS, "line 2.*not a year: 'soon'"),
         ("farmer,market\n007,\n1,Ely\n", ADOPTIONS, "line 2"),

@@ -1,5 +1,6 @@
 """Typed link tables and an adoption table in, a `Network` out."""
 
+import re
 import warnings
 from collections import defaultdict
 from collections.abc import Sequence
@@ -14,7 +15,7 @@ from spreadcast.readers.columns import plain_name
 from spreadcast.readers.tables import Role, Table, TableSource, read_table
 
 MAX_TYPES = 26
-_YEAR = "year date since"
+_YEAR = "year date since time timestamp"
 _LINK_ROLES = {
     "source": Role("source from source_id", required=False),
     "source_type": Role("source_type from_type", required=False),
@@ -42,14 +43,15 @@ def read_network(
         skip_bad_rows: Whether to drop bad rows, with a warning, instead of raising.
     """
     tables = [_read_links(source, skip_bad_rows) for source in _listed(links, adoptions)]
-    if not tables:
-        raise InputError("There is no table of links. Name at least one.")
+    if all(table.frame.is_empty() for table in tables):
+        names = ", ".join(table.name for table in tables) or "the folder"
+        raise InputError(f"{names}: there are no links. Name a table that has some.")
     columns = [*_ENDS, "source_type", "target_type", "year"]
     rows = pl.concat(table.frame.select(columns) for table in tables)
     types = pl.concat([rows["source_type"], rows["target_type"]]).unique().sort().to_list()
-    if not 0 < len(types) <= MAX_TYPES:
+    if len(types) > MAX_TYPES:
         raise InputError(
-            f"{tables[0].name}: the links name {len(types):,} node types, and a network has 1 to "
+            f"{tables[0].name}: the links name {len(types):,} node types, and the limit is "
             f"{MAX_TYPES}. Check that the type columns hold types, such as 'farmer', and not ids."
         )
     adopted, adopter = _read_adoptions(adoptions, types, skip_bad_rows)
@@ -121,7 +123,7 @@ def _read_links(source: TableSource, skip_bad_rows: bool) -> Table:
 
 def _type_name(text: str) -> str:
     """`Farmer`, `farmer_id` and `FARMER ID` are one type."""
-    words = "".join(letter if letter.isalnum() else " " for letter in text.lower()).split()
+    words = [word for part in re.split(r"[\W_]+", text) if (word := plain_name(part))]
     return "_".join(words[:-1] if words[1:] and words[-1] == "id" else words) or "node"
 
 

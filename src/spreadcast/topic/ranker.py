@@ -10,7 +10,7 @@ from scipy.special import expit
 from spreadcast.compiled import default_threads, in_threads
 from spreadcast.errors import InputError
 from spreadcast.progress import track
-from spreadcast.topic.evidence import NetworkEvidence, PaperEvidence
+from spreadcast.topic.evidence import MEDIUM, NetworkEvidence, PaperEvidence
 from spreadcast.topic.history import Topic, find_topic, topic_of_papers
 from spreadcast.topic.learning import draw_examples, interest
 from spreadcast.topic.perceptron import fit_perceptron, perceptron_odds
@@ -20,8 +20,8 @@ from spreadcast.topic.titles import Titles
 
 FEWEST_EXAMPLES = 20
 _LINK_PASSES = 2e8  # links times training topics that a fit may cost
-_NON_ADOPTERS = 400_000
-_ADOPTERS_A_TOPIC = 1_500
+_EXAMPLES = 800_000
+_NON_ADOPTERS_AN_ADOPTER = 10
 _BATCH = 8
 _MOST_THREADS = 4  # each holds several numbers for every paper
 
@@ -30,6 +30,15 @@ _MOST_THREADS = 4  # each holds several numbers for every paper
 class RankerSettings(PathSettings):
     phrases: int | None = None
     """How many topics to learn from. By default from 32 to 160, fewer on a larger corpus."""
+
+
+def _density(snapshot: Snapshot, topic: Topic) -> float:
+    """How densely non-adopters are sampled: in step with the topic's recent adoptions.
+
+    So the learner sees every topic at one base rate, and the topic's own comes back exactly.
+    """
+    recent = snapshot.decayed(topic.adopted[topic.adopted <= snapshot.year], MEDIUM).sum() + 3
+    return _NON_ADOPTERS_AN_ADOPTER * recent / interest(snapshot).sum()
 
 
 class RankerFit(TopicFit):
@@ -41,7 +50,7 @@ class RankerFit(TopicFit):
         rows = np.flatnonzero(self.topic.candidates(snapshot))
         odds = perceptron_odds(learned, self.ranker.evidence(snapshot, self.topic, rows))
         # Training kept every adopter, and only this share of the others.
-        odds += np.log(learned["density"] * interest(snapshot)[rows]).clip(max=0)
+        odds += np.log(_density(snapshot, self.topic) * interest(snapshot)[rows]).clip(max=0)
         chances = np.zeros((horizon, snapshot.size))
         chances[:, rows] = np.outer(learned["share_within"], expit(odds))
         return chances
@@ -56,12 +65,9 @@ class Ranker(Scorer):
         # With topics to spare, each serves one year: variety helps more than repetition.
         spare = len(names) >= self._wanted_topics()
         turns = len(self.stands) if spare else 1
-        jobs = len(names) * len(self.stands) / turns
-        wanted = min(_NON_ADOPTERS, 3 * len(history.names) + 50_000)
-        density = wanted / max(jobs * interest(history.at(self.stands[-1])).sum(), 1)
         parts: list[tuple[np.ndarray, np.ndarray]] = []
         for turn, year in enumerate(self.stands):
-            parts += self._examples(year, names[turn % turns :: turns], density)
+            parts += self._examples(year, names[turn % turns :: turns])
             if year != self.stands[-1]:
                 history.forget(year)
         waits = np.concatenate([np.zeros(0, int), *(wait for _, wait in parts)])
@@ -77,7 +83,7 @@ class Ranker(Scorer):
             )
         evidence = np.concatenate([rows for rows, _ in parts])
         self.learned = fit_perceptron(evidence, waits <= self.horizon, self.rng)
-        self.learned |= {"density": np.array(density), "share_within": within / within[-1]}
+        self.learned |= {"share_within": within / within[-1]}
 
     def learn(self, topic: Topic) -> RankerFit:
         return RankerFit(self, topic)
@@ -90,11 +96,9 @@ class Ranker(Scorer):
     def _sources(self, snapshot: Snapshot) -> list[NetworkEvidence | PaperEvidence]:
         def build() -> list[NetworkEvidence | PaperEvidence]:
             network = NetworkEvidence(snapshot, self.paths)
-            return (
-                [network, PaperEvidence(snapshot, self._titles)]
-                if self.history.papers
-                else [network]
-            )
+            if self.history.papers is None:
+                return [network]
+            return [network, PaperEvidence(snapshot, self._titles)]
 
         return snapshot.keep(("evidence", *self.paths), build)
 
@@ -108,7 +112,7 @@ class Ranker(Scorer):
         return self.settings.phrases or int(np.clip(_LINK_PASSES / links, 32, 160))
 
     def _training_topics(self) -> list[str]:
-        first, last = self.stands[0] + 1, self.history.last_full_year
+        first, last = self.stands[0] - 2, self.history.last_full_year
         adoptions = self.history.network.adoptions
         if adoptions is None:
             return self._titles.phrases(first, last, self._wanted_topics(), self.rng)
@@ -121,9 +125,7 @@ class Ranker(Scorer):
             return topic_of_papers(self.history.papers, name, self._titles.matches(name))
         return find_topic(self.history.source, name)
 
-    def _examples(
-        self, year: int, names: list[str], density: float
-    ) -> list[tuple[np.ndarray, np.ndarray]]:
+    def _examples(self, year: int, names: list[str]) -> list[tuple[np.ndarray, np.ndarray]]:
         """For each topic, the evidence of sampled candidates and their years until adoption."""
         history, snapshot = self.history, self.history.at(year)
         self._sources(snapshot)
@@ -131,10 +133,11 @@ class Ranker(Scorer):
         def one_topic(index: int) -> tuple[np.ndarray, np.ndarray]:
             topic = self._training_topic(names[index])
             random = np.random.default_rng([self.rng, history.year - year, index])
-            sample = draw_examples(snapshot, topic, self.horizon, density, random)
+            sample = draw_examples(snapshot, topic, self.horizon, _density(snapshot, topic), random)
             # Thinning both classes alike keeps a large topic from drowning the others.
-            kept = random.random(len(sample.rows)) * sample.adopted.sum() < _ADOPTERS_A_TOPIC
-            rows = sample.rows[kept]
+            rows = np.sort(
+                random.permutation(sample.rows)[: _EXAMPLES // self._wanted_topics() + 1]
+            )
             evidence = np.stack(self.evidence(snapshot, topic, rows), axis=1, dtype=np.float32)
             return evidence, topic.adopted[rows].astype(int) - year
 

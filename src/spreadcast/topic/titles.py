@@ -79,7 +79,7 @@ class Titles:
         firsts, seconds = np.divmod(keys, size)
         # A pair of words is a term if it is far commoner than chance would make it.
         term = doubles * singles.sum() > 8 * singles[firsts] * singles[seconds]
-        most = max(0.03 * in_years.sum(), 20)
+        most = max(0.03 * in_years.sum(), min(0.2 * in_years.sum(), 200))
         pairs = _commonest(np.where(term & (doubles <= most), doubles, 0), count)
         lone = _commonest(np.where(singles <= most, singles, 0), 2 * count)
         random = np.random.default_rng(rng)
