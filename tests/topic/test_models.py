@@ -6,6 +6,7 @@ import pytest
 from polars.testing import assert_frame_equal
 
 import spreadcast as sc
+from spreadcast.data.bibliography import TOPICS, simulate_bibliography
 from spreadcast.data.papers import Papers
 from spreadcast.evaluation.topics import backtests
 from spreadcast.topic.history import History
@@ -69,7 +70,8 @@ def test_protocol_counts(papers, tests):
     candidates = authors_of(papers.table.filter(pl.col("year") <= 2020)) - active
     new = authors_of(on_topic.filter(pl.col("year") <= 2022)) - active
     for test in tests[: len(MODELS)]:
-        row, ranking = test.scores().row(0, named=True), test.outlook.ranking(9999)
+        row, ranking = test.scores().row(0, named=True), test.ranking(9999)
+        assert set(ranking.filter("adopted")["author"]) == new & candidates
         named = set(ranking.filter(pl.col("probability") >= row["threshold"])["author"])
         assert (row["candidates"], row["newcomers"]) == (len(candidates), len(new - candidates))
         assert (row["tp"], row["fp"]) == (len(named & new), len(named - new))
@@ -79,13 +81,13 @@ def test_protocol_counts(papers, tests):
         assert test.curve()["recall"][-1] == 1
 
 
-def test_models_beat_chance_and_expect_about_as_many_as_adopt(tests):
-    rows = pl.concat(test.by_year().tail(1) for test in tests)
+def test_models_beat_chance_and_expect_about_as_many_as_adopt():
+    larger = Papers(simulate_bibliography(4000))
+    rows = pl.concat(test.by_year().tail(1) for test in backtests(larger, TOPICS[:4], 2023, MODELS))
     means = rows.group_by("model").agg(pl.mean("roc_auc", "expected", "adopters"))
-    assert (means["roc_auc"] > 0.5).all()
-    assert (means["expected"] / means["adopters"]).is_between(0.4, 2.5).all()
+    assert (means["expected"] / means["adopters"]).is_between(0.5, 2).all()
     auc = dict(means.select("model", "roc_auc").rows())
-    assert auc["ranker"] > auc["recent"]
+    assert min(auc[name] for name in MODELS if name != "recent") > max(auc["recent"], 0.6)
 
 
 def test_a_recall_threshold_names_more(papers):

@@ -49,6 +49,11 @@ class Backtest:
         row = self._within(HORIZON) | {"fit_seconds": self._seconds}
         return self._frame([row]).drop("year", "expected")
 
+    def ranking(self, k: int = 20, explain: bool = False) -> pl.DataFrame:
+        """The outlook's ranking, with whether each then `adopted` in the test years."""
+        adopted = self._adopted[self.outlook.top(k)] <= self.outlook.history.year + HORIZON
+        return self.outlook.ranking(k, explain).with_columns(adopted=adopted)
+
     def by_year(self) -> pl.DataFrame:
         """A row for each test year, counting the adoptions from the stand to that year's end.
 

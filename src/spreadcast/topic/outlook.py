@@ -46,7 +46,7 @@ class Outlook:
 
         Outside a bibliography, the `author` column has the name of the adopters' type.
         """
-        top = self._top(k)
+        top = self.top(k)
         rows = self.candidates[top]
         columns = {
             "topic": pl.repeat(self.topic.name, len(rows), eager=True),
@@ -103,7 +103,7 @@ class Outlook:
         and the count of each meta-path. Outside HPM, the meta-paths have equal shares.
         """
         scorer, names = self.scorer, self.history.names
-        rows = self.candidates[self._top(k)]
+        rows = self.candidates[self.top(k)]
         active = np.flatnonzero(self.topic.adopted <= self.history.year)
         largest = getattr(scorer.settings, "largest_group", LARGEST_GROUP)
         snapshot = self.history.latest
@@ -130,7 +130,8 @@ class Outlook:
         labels = {"topic": pl.lit(self.topic.name), "model": pl.lit(self.model)}
         return frame.with_columns(**labels).select(*labels, *frame.columns)
 
-    def _top(self, k: int) -> np.ndarray:
+    def top(self, k: int) -> np.ndarray:
+        """The places in `candidates` of the `k` likeliest. Ties go by name."""
         return np.argsort(-self.probabilities[-1], kind="stable")[:k]
 
     @cached_property

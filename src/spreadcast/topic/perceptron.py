@@ -7,6 +7,7 @@ import numpy as np
 from spreadcast.data.model_file import Arrays
 
 _ADOPTERS_FOR_NETWORK = 1_000
+_NETWORK_SHARE = 0.75
 _HIDDEN = 64
 _BATCH = 512
 _ROUNDS, _STEPS_A_ROUND = 24, 150
@@ -14,18 +15,21 @@ _ROWS_AT_ONCE = 16_384
 _FARTHEST = 6  # standard deviations, beyond which evidence counts no more
 
 
-def fit_perceptron(evidence: np.ndarray, adopted: np.ndarray, rng: int) -> Arrays:
+def fit_perceptron(
+    evidence: np.ndarray, adopted: np.ndarray, weights: np.ndarray, rng: int
+) -> Arrays:
     """Fit to float32 `evidence` of shape (examples, kinds), which is standardised in place."""
     from sklearn.linear_model import LogisticRegression
 
     centre = evidence.mean(axis=0, dtype=float).astype(np.float32)
     spread = np.maximum(evidence.std(axis=0, dtype=float), 0.1).astype(np.float32)
     _standardise(evidence, centre, spread)
-    linear = LogisticRegression(C=0.02, solver="newton-cholesky", tol=1e-3).fit(evidence, adopted)
+    linear = LogisticRegression(C=0.02, solver="newton-cholesky", tol=1e-3)
+    linear.fit(evidence, adopted, weights)
     learned = {"centre": centre, "spread": spread}
     learned |= {"slopes": linear.coef_[0], "intercept": linear.intercept_}
     if adopted.sum() >= _ADOPTERS_FOR_NETWORK:
-        learned |= _fit_network(evidence, adopted, rng)
+        learned |= _fit_network(evidence, adopted, weights, rng)
     return learned
 
 
@@ -40,7 +44,7 @@ def perceptron_odds(learned: Arrays, columns: Sequence[np.ndarray]) -> np.ndarra
         if "inner" in learned:
             hidden = np.maximum(evidence @ learned["inner"] + learned["inner_bias"], 0)
             network = (hidden @ learned["outer"] + learned["outer_bias"])[:, 0]
-            odds[rows] += 0.75 * (network - odds[rows])
+            odds[rows] += _NETWORK_SHARE * (network - odds[rows])
     return odds
 
 
@@ -50,7 +54,9 @@ def _standardise(evidence: np.ndarray, centre: np.ndarray, spread: np.ndarray) -
     np.clip(evidence, -_FARTHEST, _FARTHEST, out=evidence)
 
 
-def _fit_network(evidence: np.ndarray, adopted: np.ndarray, rng: int) -> Arrays:
+def _fit_network(
+    evidence: np.ndarray, adopted: np.ndarray, weights: np.ndarray, rng: int
+) -> Arrays:
     """One hidden layer, by Adam. The weights are the mean over the later half of the rounds."""
     from sklearn.neural_network import MLPClassifier
 
@@ -64,11 +70,9 @@ def _fit_network(evidence: np.ndarray, adopted: np.ndarray, rng: int) -> Arrays:
         shuffle=False,
         random_state=int(random.integers(2**32)),
     )
+    size = int(np.clip(len(adopted) / 4, _BATCH * 10, _BATCH * _STEPS_A_ROUND))
     rounds = []
-    for _ in range(_ROUNDS):
-        rows = random.integers(
-            len(adopted), size=int(np.clip(len(adopted) / 4, _BATCH * 10, _BATCH * _STEPS_A_ROUND))
-        )
+    for rows in random.choice(len(adopted), (_ROUNDS, size), p=weights / weights.sum()):
         network.partial_fit(evidence[rows], adopted[rows], classes=[False, True])
         rounds.append([array.copy() for array in network.coefs_ + network.intercepts_])
     means = (np.mean(arrays, axis=0) for arrays in zip(*rounds[_ROUNDS // 2 :], strict=True))

@@ -2,6 +2,7 @@
 
 from dataclasses import dataclass
 from functools import cached_property
+from typing import NamedTuple
 
 import numpy as np
 import polars as pl
@@ -32,6 +33,14 @@ class RankerSettings(PathSettings):
     """How many topics to learn from. By default from 32 to 160, fewer on a larger corpus."""
 
 
+class _Cases(NamedTuple):
+    """Sampled candidates for one topic: their evidence, years until adoption, and weights."""
+
+    evidence: np.ndarray
+    waits: np.ndarray
+    weights: np.ndarray
+
+
 def _density(snapshot: Snapshot, topic: Topic) -> float:
     """How densely non-adopters are sampled: in step with the topic's recent adoptions.
 
@@ -49,8 +58,8 @@ class RankerFit(TopicFit):
         learned = self.ranker.learned
         rows = np.flatnonzero(self.topic.candidates(snapshot))
         odds = perceptron_odds(learned, self.ranker.evidence(snapshot, self.topic, rows))
-        # Training kept every adopter, and only this share of the others.
-        odds += np.log(_density(snapshot, self.topic) * interest(snapshot)[rows]).clip(max=0)
+        # In training every adopter counted once, and each of the others this much.
+        odds += np.log(_density(snapshot, self.topic) * interest(snapshot)[rows])
         chances = np.zeros((horizon, snapshot.size))
         chances[:, rows] = np.outer(learned["share_within"], expit(odds))
         return chances
@@ -65,12 +74,12 @@ class Ranker(Scorer):
         # With topics to spare, each serves one year: variety helps more than repetition.
         spare = len(names) >= self._wanted_topics()
         turns = len(self.stands) if spare else 1
-        parts: list[tuple[np.ndarray, np.ndarray]] = []
+        parts: list[_Cases] = []
         for turn, year in enumerate(self.stands):
             parts += self._examples(year, names[turn % turns :: turns])
             if year != self.stands[-1]:
                 history.forget(year)
-        waits = np.concatenate([np.zeros(0, int), *(wait for _, wait in parts)])
+        waits = np.concatenate([np.zeros(0, int), *(part.waits for part in parts)])
         within = np.array([(waits <= ahead).sum() for ahead in range(1, self.horizon + 1)])
         if min(within[-1], len(waits) - within[-1]) < FEWEST_EXAMPLES:
             adopter = history.network.adopter
@@ -81,8 +90,8 @@ class Ranker(Scorer):
                 f"ranker takes {FEWEST_EXAMPLES} of each. Use more data, in which the same "
                 f"{adopter} appears in several years."
             )
-        evidence = np.concatenate([rows for rows, _ in parts])
-        self.learned = fit_perceptron(evidence, waits <= self.horizon, self.rng)
+        evidence, _, weights = map(np.concatenate, zip(*parts, strict=True))
+        self.learned = fit_perceptron(evidence, waits <= self.horizon, weights, self.rng)
         self.learned |= {"share_within": within / within[-1]}
 
     def learn(self, topic: Topic) -> RankerFit:
@@ -125,21 +134,22 @@ class Ranker(Scorer):
             return topic_of_papers(self.history.papers, name, self._titles.matches(name))
         return find_topic(self.history.source, name)
 
-    def _examples(self, year: int, names: list[str]) -> list[tuple[np.ndarray, np.ndarray]]:
-        """For each topic, the evidence of sampled candidates and their years until adoption."""
+    def _examples(self, year: int, names: list[str]) -> list[_Cases]:
         history, snapshot = self.history, self.history.at(year)
         self._sources(snapshot)
 
-        def one_topic(index: int) -> tuple[np.ndarray, np.ndarray]:
+        def one_topic(index: int) -> _Cases:
             topic = self._training_topic(names[index])
             random = np.random.default_rng([self.rng, history.year - year, index])
-            sample = draw_examples(snapshot, topic, self.horizon, _density(snapshot, topic), random)
+            density = _density(snapshot, topic)
+            drawn = draw_examples(snapshot, topic, self.horizon, density, random).rows
             # Thinning both classes alike keeps a large topic from drowning the others.
-            rows = np.sort(
-                random.permutation(sample.rows)[: _EXAMPLES // self._wanted_topics() + 1]
-            )
+            rows = np.sort(random.permutation(drawn)[: _EXAMPLES // self._wanted_topics() + 1])
             evidence = np.stack(self.evidence(snapshot, topic, rows), axis=1, dtype=np.float32)
-            return evidence, topic.adopted[rows].astype(int) - year
+            waits = topic.adopted[rows].astype(int) - year
+            # Nobody can be drawn more than once, so a weight makes up for a rate above 1.
+            weights = np.maximum(density * interest(snapshot)[rows] * (waits > self.horizon), 1)
+            return _Cases(evidence, waits, weights)
 
         if not snapshot.present.any():
             return []
