@@ -18,7 +18,7 @@ from spreadcast.data.model_file import Arrays
 from spreadcast.data.steps import END, Prefixes, Steps, Training
 
 _LARGEST_SCORE = 15.0
-_TIME_WEIGHT = 0.2
+_TIME_WEIGHT = 0.05
 _WAITS = {"median_wait": 0.5, "wait_low": 0.1, "wait_high": 0.9}
 
 
@@ -33,8 +33,8 @@ class DeepDiffuseEncoder(Encoder):
         width, self.unit = settings.width, structure["unit"].item()
         self.lstm = nn.LSTM(width + 1, width)
         self.score = nn.Sequential(nn.Linear(width, width), nn.Tanh(), nn.Linear(width, 1, False))
-        self.mix = nn.Linear(2 * width, width)
-        self.controller = nn.Linear(width, width)
+        self.mix = nn.Linear(width, width, bias=False)
+        self.controller = nn.Linear(width, width, bias=False)
         self.norm = nn.LayerNorm(width)
         self.time_head = nn.Linear(width, 2)
         nn.init.zeros_(self.time_head.weight)
@@ -48,11 +48,11 @@ class DeepDiffuseEncoder(Encoder):
 
     def forward(self, batch: Batch) -> Tensor:
         gap = batch.tensor(np.log1p(batch.gap / self.unit))[:, None]
-        rows = torch.cat([self.drop(self.vectors(batch.user)), gap / 10], 1)
+        rows = torch.cat([self.drop(self.unit_vectors(batch.user)), gap / 10], 1)
         states = recur(self.lstm, rows, batch)
         weight = self.score(states).clamp(-_LARGEST_SCORE, _LARGEST_SCORE).exp()
         sums = running_sum(torch.cat([weight * states, weight], 1), torch.ones_like(weight), batch)
-        mixed = self.mix(torch.cat([sums[:, :-1] / sums[:, -1:], states], 1))
+        mixed = states + self.mix(sums[:, :-1] / sums[:, -1:])
         return self.drop(self.norm(mixed + self.controller(mixed.relu())))
 
     def intensity(self, states: Tensor) -> tuple[Tensor, Tensor]:

@@ -5,6 +5,7 @@ from typing import Any
 import numpy as np
 import torch
 from torch import Tensor, nn
+from torch.nn.functional import layer_norm
 
 from spreadcast.cascade.neural.batches import Batch
 from spreadcast.cascade.neural.layers import Dropout
@@ -63,6 +64,10 @@ class Encoder(nn.Module):
 
     def vectors(self, users: np.ndarray) -> Tensor:
         return INPUT_SCALE * take(self.table, users)
+
+    def unit_vectors(self, users: np.ndarray) -> Tensor:
+        """With mean 0 and variance 1. Recurrent layers learn slowly from the small raw ones."""
+        return layer_norm(self.vectors(users), [self.settings.width])
 
     def product_type(self) -> torch.dtype:
         """Training may use bfloat16 for graph layers. Scores never do."""

@@ -73,7 +73,7 @@ class ForestEncoder(Encoder):
         return recur(self.gru, self.inputs(batch.user, batch.position), batch)
 
     def inputs(self, users: np.ndarray, position: np.ndarray) -> Tensor:
-        return self.drop(torch.cat([self.vectors(users), self.positions(position)], 1))
+        return self.drop(torch.cat([self.unit_vectors(users), self.positions(position)], 1))
 
     def context(self, users: np.ndarray) -> Tensor:
         """Each user's neighbourhood, two links deep, by exact means. Zero without a graph."""

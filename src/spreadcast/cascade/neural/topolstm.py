@@ -24,7 +24,7 @@ class TopoEncoder(Encoder):
         super().__init__(settings, users, structure)
         self.follows = sparse.from_arrays("follows", structure)
         self.lstm = nn.LSTM(settings.width, settings.width)
-        self.read_out = nn.Linear(2 * settings.width, settings.width)
+        self.from_mean = nn.Linear(settings.width, settings.width, bias=False)
         self.norm = nn.LayerNorm(settings.width)
 
     @staticmethod
@@ -32,12 +32,12 @@ class TopoEncoder(Encoder):
         return sparse.to_arrays("follows", follow_graph(training, None, mutual=True))
 
     def forward(self, batch: Batch) -> Tensor:
-        rows = self.drop(self.vectors(batch.user))
+        rows = self.drop(self.unit_vectors(batch.user))
         only_self_loops = self.follows.nnz == self.follows.shape[0]
         states = recur(self.lstm, rows, batch) if only_self_loops else self.flow(rows, batch)
         count = batch.tensor(batch.place + 1)[:, None]
         mean = running_sum(states, torch.ones_like(count), batch) / count
-        return self.drop(self.norm(self.read_out(torch.cat([mean, states], 1))))
+        return self.drop(self.norm(states + self.from_mean(mean)))
 
     def flow(self, rows: Tensor, batch: Batch) -> Tensor:
         """The LSTM's states, when each event starts from the mean state of its parents."""
