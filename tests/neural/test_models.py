@@ -163,3 +163,13 @@ def test_evaluate_reports_size_and_wait(log):
     table = sc.evaluate(log, ["forest", "deepdiffuse"], "dyhgcn", epochs=2, **SMALL)
     assert table["size_msle"].is_null().to_list() == [False, True]
     assert table["wait_error"].is_null().to_list() == [True, False]
+
+
+def test_size_is_scored_on_finished_test_cascades_only(log, monkeypatch):
+    parts, asked = split(log, "forward"), []
+    model = create("forest", observed=6)
+    model.ends = False
+    monkeypatch.setattr(model, "sizes", lambda openings: asked.append(openings) or openings.length)
+    model.extra_metrics(parts.test)
+    assert 5 < len(asked[0]) < 20
+    assert parts.later.time[0] <= asked[0].now.min() <= asked[0].now.max() < log.time[-1]

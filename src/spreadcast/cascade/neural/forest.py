@@ -176,9 +176,11 @@ class Forest(NeuralModel):
         if self.ends:
             return steps
         sequences = steps.sequences
-        gaps = sequences.time[steps.last + 1] - sequences.time[steps.last]
+        arrivals = sequences.time[steps.last + 1]
+        long_gap = np.quantile(arrivals - steps.now, 0.95)
         last_time = sequences.time[sequences.starts[1:] - 1]
-        ended = np.flatnonzero(sequences.time.max() - last_time > np.quantile(gaps, 0.95))
+        quiet = sequences.time.max() - last_time > long_gap
+        ended = np.flatnonzero(quiet & (last_time >= arrivals.min()))  # within the steps' period
         sequence = np.append(steps.sequence, ended)
         length = np.append(steps.length, sequences.lengths[ended])
         target = np.append(steps.target, np.full(len(ended), END, np.int32))
