@@ -55,7 +55,7 @@ class MltmFit(SpreadingFit):
     def _weights(self, snapshot: Snapshot, chosen: np.ndarray) -> np.ndarray:
         """The weight of the chosen nodes on each meta-path, then their share of all nodes."""
         sums = [pathsim_sums(snapshot.counts(path), chosen) for path in self.paths]
-        share = chosen[snapshot.present].sum() / max(snapshot.present.sum(), 1)
+        share = chosen[snapshot.present].mean() if snapshot.present.any() else 1.0
         return np.stack([*sums, np.full(snapshot.size, share)], axis=1)
 
     def _everyone(self, snapshot: Snapshot) -> np.ndarray:

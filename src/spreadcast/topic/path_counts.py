@@ -234,7 +234,8 @@ def _scale_columns(matrix: csr_array, scales: np.ndarray) -> csr_array:
 
 def _row_dots(left: csr_array, right: csr_array) -> np.ndarray:
     if left is right:
-        return csr_array((left.data**2, left.indices, left.indptr), left.shape).sum(axis=1)
+        squares = csr_array((left.data**2, left.indices, left.indptr), left.shape)
+        return squares @ np.ones(left.shape[1], left.dtype)
     return left.multiply(right).sum(axis=1)
 
 
