@@ -1,5 +1,6 @@
 """`spreadcast demo`."""
 
+from dataclasses import replace
 from pathlib import Path
 from typing import Annotated
 
@@ -26,9 +27,11 @@ def demo(
     from spreadcast.data.community import simulate_community
     from spreadcast.evaluation.cascades import run_trials, summarise
     from spreadcast.readers.events import read_cascades
+    from spreadcast.report.cascades import by_growth, prediction_page
+    from spreadcast.report.evaluation import evaluation_page
 
     _claim(output)
-    events, follows, papers, model_file, _ = (output / name for name in _FILES)
+    events, follows, papers, model_file, report = (output / name for name in _FILES)
     simulate_community(rng=rng).write(output)
     with replacing(papers) as file:
         simulate_bibliography(rng=rng).with_columns(pl.col("authors").list.join("; ")).write_csv(
@@ -47,13 +50,19 @@ def demo(
 
     model = fit(log, rng=rng)
     model.save(model_file)
-    liveliest = log.table.tail(30)["cascade"].mode().sort()[0]
+    sizes = by_growth(model.forecast(cascade=log.cascade_ids.ids, within="24h")).head(1)
+    liveliest = sizes["cascade"][0]
     print(f"\nWho joins {liveliest} next?")
-    table = model.predict(cascade=liveliest, k=5, explain=True)
-    emit(table.select("rank", "user", "probability", "reasons"), percent=("probability",))
+    table = model.predict(cascade=liveliest, k=10, explain=True)
+    emit(table.head(5).select("rank", "user", "probability", "reasons"), percent=("probability",))
     print(f"\nHow large will {liveliest} be in 24 hours?")
-    emit(model.forecast(cascade=liveliest, within="24h"))
-    print(f"\nNext, try: spreadcast predict {model_file} --cascade {liveliest} --explain")
+    emit(sizes)
+
+    page = prediction_page(model, table, {"cascade": liveliest}, 10, "24h")
+    sections = [*page.sections, *evaluation_page(log, trials, "forward", rng).sections]
+    replace(page, subject=f"{page.subject}, in simulated data", sections=sections).write(report)
+    print(f"\nOpen {report} in a browser to see all this with its plots.")
+    print(f"Next, try: spreadcast predict {model_file} --cascade {liveliest} --explain")
 
 
 def _claim(folder: Path) -> None:

@@ -6,6 +6,7 @@ from typer import Option
 
 from spreadcast.cascade import registry
 from spreadcast.cli import options
+from spreadcast.cli.destinations import keep_apart
 from spreadcast.cli.output import emit
 from spreadcast.errors import InputError
 
@@ -29,14 +30,16 @@ def evaluate(
     device: options.Device = "auto",
     format: options.FormatOption = None,
     output: options.Output = None,
+    report: options.Report = None,
     **reading: Any,
 ) -> None:
     """Test models on a held-out part of an event log."""
     from spreadcast.evaluation.cascades import run_trials, summarise
     from spreadcast.readers.events import read_cascades
 
-    options.keep_inputs(output, log, follows)
-    models, given = model or [registry.DEFAULT], options.parse_settings(settings)
+    keep_apart([output, report], [log, follows])
+    models = model or [registry.DEFAULT]
+    given: dict[str, Any] = options.parse_settings(settings)
     if within and (protocol != "forward" or models != [registry.DEFAULT]):
         raise InputError(f"--within tests {registry.DEFAULT} under the forward protocol only.")
     events = read_cascades(log, follows, **reading)
@@ -49,3 +52,10 @@ def evaluate(
         table = summarise(trials)
     shares = ("calibration_error", "newcomer_share", "coverage")
     emit(table, format, output, [name for name in table.columns if "@" in name or name in shares])
+    if report:
+        from spreadcast.report.evaluation import evaluation_page, forecast_evaluation_page
+
+        if within:
+            forecast_evaluation_page(events, table, within, rng, given).write(report)
+        else:
+            evaluation_page(events, trials, protocol, rng).write(report)

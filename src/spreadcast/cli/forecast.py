@@ -6,6 +6,7 @@ from typer import Option
 
 from spreadcast.cli import options
 from spreadcast.cli.asking import open_question
+from spreadcast.cli.destinations import keep_apart
 from spreadcast.cli.output import emit
 
 
@@ -23,9 +24,15 @@ def forecast(
     now: options.Now = None,
     format: options.FormatOption = None,
     output: options.Output = None,
+    report: options.Report = None,
     **reading: Any,
 ) -> None:
     """Forecast how large a cascade gets within a horizon, or who joins by then."""
-    options.keep_inputs(output, model, events)
+    keep_apart([output, report], [model, events])
     fitted, question = open_question(model, events, cascade, now, reading)
-    emit(fitted.forecast(**question, within=within, k=k), format, output, percent=("probability",))
+    table = fitted.forecast(**question, within=within, k=k)
+    emit(table, format, output, percent=("probability",))
+    if report:
+        from spreadcast.report.cascades import forecast_page
+
+        forecast_page(fitted, table, question, within, k).write(report)

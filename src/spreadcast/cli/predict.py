@@ -6,6 +6,7 @@ from typer import Option
 
 from spreadcast.cli import options
 from spreadcast.cli.asking import open_question
+from spreadcast.cli.destinations import keep_apart
 from spreadcast.cli.output import emit
 
 
@@ -20,10 +21,15 @@ def predict(
     device: options.Device = "auto",
     format: options.FormatOption = None,
     output: options.Output = None,
+    report: options.Report = None,
     **reading: Any,
 ) -> None:
     """Rank the users likeliest to join a cascade next."""
-    options.keep_inputs(output, model, events)
+    keep_apart([output, report], [model, events])
     fitted, question = open_question(model, events, cascade, now, reading, device)
     table = fitted.predict(**question, k=k, explain=explain)
     emit(table, format, output, percent=("probability", "newcomer_probability"))
+    if report:
+        from spreadcast.report.cascades import prediction_page
+
+        prediction_page(fitted, table, question, k).write(report)

@@ -6,6 +6,7 @@ from typer import Option
 
 from spreadcast.cli import graph_options as shared
 from spreadcast.cli import options
+from spreadcast.cli.destinations import keep_apart
 from spreadcast.cli.output import emit
 
 
@@ -22,6 +23,7 @@ def seeds(
     threads: shared.Threads = None,
     format: options.FormatOption = None,
     output: options.Output = None,
+    report: options.Report = None,
     save_graph: shared.SaveGraph = None,
     undirected: shared.Undirected = False,
     reverse: shared.Reverse = False,
@@ -32,8 +34,7 @@ def seeds(
     """Choose the k starting nodes from which activity spreads furthest."""
     from spreadcast.simulation.seeds import choose_seeds
 
-    for written in (output, save_graph):
-        options.keep_inputs(written, graph_file, log, block_file)
+    keep_apart([output, save_graph, report], [graph_file, log, block_file])
     graph = shared.load_graph(
         graph_file,
         log,
@@ -46,4 +47,10 @@ def seeds(
         target_column=target_column,
     )
     blocked = shared.listed_nodes(graph, block, block_file)
-    emit(choose_seeds(graph, k, model, rng, threads, block=blocked), format, output)
+    chosen = choose_seeds(graph, k, model, rng, threads, block=blocked)
+    emit(chosen, format, output)
+    if report:
+        from spreadcast.report.simulation import seeds_page
+
+        how = {"model": model, "rng": rng, "threads": threads, "block": blocked}
+        seeds_page(graph, chosen, learned=bool(log), **how).write(report)

@@ -8,6 +8,7 @@ from typer import Option
 
 from spreadcast.cli import graph_options as shared
 from spreadcast.cli import options
+from spreadcast.cli.destinations import keep_apart
 from spreadcast.cli.output import emit
 from spreadcast.errors import InputError
 
@@ -46,6 +47,7 @@ def simulate(
     threads: shared.Threads = None,
     format: options.FormatOption = None,
     output: options.Output = None,
+    report: options.Report = None,
     save_graph: shared.SaveGraph = None,
     undirected: shared.Undirected = False,
     reverse: shared.Reverse = False,
@@ -58,8 +60,7 @@ def simulate(
 
     if not seeds and not seeds_file:
         raise InputError("Name the starting nodes with --seeds or --seeds-file.")
-    for written in (output, save_graph):
-        options.keep_inputs(written, graph_file, log, seeds_file, block_file)
+    keep_apart([output, save_graph, report], [graph_file, log, seeds_file, block_file])
     graph = shared.load_graph(
         graph_file,
         log,
@@ -71,10 +72,16 @@ def simulate(
         source_column=source_column,
         target_column=target_column,
     )
-    given = graph, shared.listed_nodes(graph, seeds, seeds_file), model, runs, rng, threads
+    starters = shared.listed_nodes(graph, seeds, seeds_file)
+    given = graph, starters, model, runs, rng, threads
     blocked = shared.listed_nodes(graph, block, block_file)
     result = spread.simulate(*given, block=blocked, trace=show is Show.activations)
     frame = getattr(result, show)
-    if blocked and show is Show.summary:
-        frame = frame.hstack(result.reduction_from(spread.simulate(*given)))
+    baseline = spread.simulate(*given) if blocked and (report or show is Show.summary) else None
+    if baseline and show is Show.summary:
+        frame = frame.hstack(result.reduction_from(baseline))
     emit(frame, format, output, percent=("probability", "share"))
+    if report:
+        from spreadcast.report.simulation import simulation_page
+
+        simulation_page(result, starters, baseline, learned=bool(log)).write(report)

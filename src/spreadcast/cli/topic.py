@@ -5,10 +5,12 @@ from typing import TYPE_CHECKING, Annotated, Any
 
 from typer import Argument, Option, Typer
 
+from spreadcast.cli.destinations import keep_apart
 from spreadcast.cli.options import (
     FormatOption,
     ModelOutput,
     Output,
+    Report,
     Rng,
     Set,
     SkipBadRows,
@@ -86,6 +88,7 @@ def predict(
     skip_bad_rows: SkipBadRows = False,
     format: FormatOption = None,
     output: Output = None,
+    report: Report = None,
 ) -> None:
     """Rank the authors who are likeliest to take up each topic."""
     import polars as pl
@@ -94,7 +97,7 @@ def predict(
     from spreadcast.data.model_file import is_model_file
     from spreadcast.topic.api import where_possible
 
-    keep_inputs(output, *sources, adoptions)
+    keep_apart([output, report], [*sources, adoptions])
     if any(map(is_model_file, sources)):
         fitted = _load(sources, model, year, horizon, bool(settings or adoptions or rng))
     else:
@@ -102,12 +105,20 @@ def predict(
     topics = list(where_possible(lambda topic: _introduce(fitted.history, topic), topics))
     if not fitted.scorer.learned:
         fitted.fit()
+    if report:
+        from spreadcast.report.topics import TopicPrediction
+
+        findings = TopicPrediction(fitted, k)
     rankings = []
     for outlook in fitted.outlooks(topics):
         rankings.append(outlook.ranking(k, explain))
         if explain and len(paths := outlook.paths()):
             note(to_text(paths, percent=["share"]))
+        if report:
+            findings.add(outlook)
     emit(pl.concat(rankings), format, output, percent=["probability"])
+    if report:
+        findings.page().write(report)
 
 
 @app.command()
@@ -129,19 +140,34 @@ def evaluate(
     skip_bad_rows: SkipBadRows = False,
     format: FormatOption = None,
     output: Output = None,
+    report: Report = None,
 ) -> None:
     """Test models on past adoptions, from the network as it stood two years earlier."""
     import polars as pl
 
     from spreadcast.evaluation.topics import backtests
 
-    keep_inputs(output, *sources, adoptions)
+    keep_apart([output, report], [*sources, adoptions])
     given: dict[str, Any] = parse_settings(settings)
-    _check_settings(models or ["ranker"], given)
+    tested = asked = models or ["ranker"]
+    _check_settings(asked, given)
     source = _read(sources, adoptions, skip_bad_rows)
-    tests = backtests(source, topics, year, models or ["ranker"], rng=rng, **given)
-    rows = [test.by_year() if by_year else test.scores() for test in tests]
+    if report:
+        from spreadcast.report.topics import TopicEvaluation
+
+        findings = TopicEvaluation(asked)
+        tested = findings.tested
+    rows = []
+    for test in backtests(source, topics, year, tested, rng=rng, **given):
+        if test.outlook.model in asked:
+            rows.append(test.by_year() if by_year else test.scores())
+        if report:
+            findings.add(test)
+    if not rows:
+        raise InputError(f"{', '.join(asked)} could not be tested on these topics. See above.")
     emit(pl.concat(rows), format, output, percent=_FRACTIONS)
+    if report:
+        findings.page().write(report)
 
 
 def _check_settings(models: list[str], given: dict[str, str]) -> None:

@@ -1,0 +1,227 @@
+"""The pages of `evaluate`, with and without `--within`."""
+
+import warnings
+from dataclasses import replace
+from typing import Any
+
+import numpy as np
+import polars as pl
+
+from spreadcast import metrics
+from spreadcast.cascade.registry import BASELINES, create
+from spreadcast.data.cascades import Cascades
+from spreadcast.data.splits import split
+from spreadcast.errors import DataWarning
+from spreadcast.evaluation.cascades import Trial, run_trial, summarise
+from spreadcast.evaluation.significance import Interval, compare, confidence_interval
+from spreadcast.report import evaluation_plots as plots
+from spreadcast.report.forecast_sizes import backtest_sizes
+from spreadcast.report.page import Page, Plot, Section, Table
+from spreadcast.report.words import duration, percent, several
+
+_MOST_SCORES, _FEWEST_TARGETS = 400_000_000, 1000  # a baseline scores every user for each target
+_PROTOCOLS = {
+    "forward": "from the last tenth of the log. Models learned from earlier events only, and at "
+    "each step saw nothing later.",
+    "dyhgcn": "held out at random, as in the DyHGCN paper. Training overlaps them in time and a "
+    "cascade's end counts as a target, so expect less on future events.",
+    "mshgat": "held out as in the MS-HGAT paper. Training overlaps them in time and a cascade's "
+    "end counts as a target, so expect less on future events.",
+}
+
+
+def evaluation_page(log: Cascades, trials: list[Trial], protocol: str, rng: int) -> Page:
+    """The page for what `run_trials` gave on `log`. It tests the baselines that `trials` lack."""
+    added, sample = _missing_baselines(log, trials, protocol, rng)
+    everyone = [*trials, *added]
+    models = [trial for trial in trials if trial.model not in BASELINES] or trials
+    best = _best(models)
+    rival = _best([trial for trial in everyone if trial.model in BASELINES and trial is not best])
+    hits, targets = confidence_interval(best), best.targets
+    answer = (
+        f"The real next user was among {best.model}'s top 10 in {percent(hits.value)} of cases."
+    )
+    detail = (
+        f"The best {'other ' * (best.model in BASELINES)}simple baseline, {rival.model}, scored "
+        f"{percent(confidence_interval(rival).value)}. With 100 proposed, {best.model} reached "
+        f"{percent(confidence_interval(best, 'hits@100').value)}."
+    )
+    paired = replace(best, targets=targets[sample]) if rival in added else best
+    trust = [
+        _comparison(paired, rival, hits),
+        f"The test has {several(len(targets), 'target')} in "
+        f"{several(targets['cascade'].n_unique(), 'cascade')}, {_PROTOCOLS[protocol]} "
+        f"{_misses(best)}",
+        calibration_verdict(best),
+    ]
+    if added and len(sample) < len(targets):
+        trust.append(
+            f"To save time, {', '.join(trial.model for trial in added)} ran on a random "
+            f"{len(sample):,} of the targets."
+        )
+    table = summarise(everyone).select("model", "targets", "^hits@.*$", "map@10", "log_loss")
+    sections = [
+        Section(
+            "Accuracy on held-out events",
+            [
+                Plot(
+                    plots.plot_hits(everyone),
+                    "Bands are 95% intervals, with a cascade as the unit. The simple baselines are "
+                    "the thin grey lines.",
+                ),
+                Plot(
+                    plots.plot_accuracy_by_position(everyone),
+                    "Whether it is easier early or late in a cascade, with 95% intervals.",
+                ),
+                Plot(
+                    plots.plot_calibration(models),
+                    "The ten likeliest users at each step, grouped by probability. On the diagonal "
+                    "a probability means what it says; below it, the model is too sure.",
+                ),
+                Table(
+                    "Every model",
+                    table,
+                    "hits@k is how often the next user was among the first k; map@10 also rewards "
+                    "a high place. Lower log loss is better. popular names the most active users, "
+                    "recent those last active, and markov those who usually follow the latest "
+                    "user.",
+                    percent=[name for name in table.columns if "@" in name],
+                ),
+            ],
+        )
+    ]
+    return Page("Evaluation", answer, detail, trust, sections, _facts(log, protocol, rng))
+
+
+def forecast_evaluation_page(
+    log: Cascades, summary: pl.DataFrame, within: Any, rng: int, settings: dict[str, Any]
+) -> Page:
+    """The page for what `evaluate_forecasts` gave on `log`. It fits the model once more."""
+    ahead = duration(log.clock, log.clock.duration(within))
+    with warnings.catch_warnings(action="ignore", category=DataWarning):  # given already
+        sizes = backtest_sizes(log, within, rng=rng, **settings)
+    ours, regression, next_user = summary.rows(named=True)
+    precision = next(name for name in ours if name.startswith("precision@"))
+    answer = f"Looking {ahead} ahead, {_typical_error(sizes)}."
+    detail = (
+        f"The model's error (MSLE) was {ours['msle']:.3g}, against {regression['msle']:.3g} for a "
+        "simple "
+        f"regression. Of the {precision.partition('@')[2]} users that it listed, "
+        f"{percent(ours[precision])} joined in time, against {percent(next_user[precision])} of "
+        "those likeliest to come next."
+    )
+    trust = [
+        f"In this test, {_coverage(sizes)}.",
+        f"The test has {several(len(sizes), 'cascade')} from the last tenth of the log, each "
+        f"forecast when it had {several(sizes['size'][0], 'user')}, from earlier events only."
+        + " That is few, so these figures are rough."
+        * (len(sizes) < 50),
+    ]
+    blocks: list[Any] = [
+        Plot(
+            plots.plot_size_forecasts(sizes),
+            "A dot for each cascade, larger where several coincide. Above the diagonal, a cascade "
+            "grew more than forecast.",
+        ),
+        Table(
+            "The model and two simple references",
+            summary,
+            "MSLE is the mean squared error of the logarithm of size; lower is better. log-linear "
+            "is a regression on size so far and elapsed time. next-user lists the users likeliest "
+            "to come next.",
+            percent=[name for name in ours if "@" in name or name == "coverage"],
+        ),
+    ]
+    sections = [Section("Accuracy", blocks)]
+    return Page(
+        "Evaluation of forecasts", answer, detail, trust, sections, _facts(log, "forward", rng)
+    )
+
+
+def with_interval(share: Interval) -> str:
+    if (share.low, share.high) == (0, 1):
+        return ""
+    return f" (95% interval: {percent(share.low)} to {percent(share.high)})"
+
+
+def calibration_verdict(trial: Trial) -> str:
+    _, expected, seen = trial.calibration.sum(axis=0)
+    if abs(seen - expected) <= max(0.15 * expected, 2 * np.sqrt(expected)):
+        verdict = "are about right" if expected >= 20 else "are hard to check on so few hits"
+    else:
+        degree = "a little" if abs(seen - expected) < expected / 3 else "too"
+        verdict = f"run {degree} {'high' if seen < expected else 'low'}"
+    return (
+        f"Its probabilities {verdict}: they promised {several(round(expected), 'hit')} in the top "
+        f"10, and there {'was' if seen == 1 else 'were'} {seen:,.0f}."
+    )
+
+
+def size_verdict(sizes: pl.DataFrame) -> str:
+    return f"{_coverage(sizes)}, and {_typical_error(sizes)}."
+
+
+def _coverage(sizes: pl.DataFrame) -> str:
+    share = sizes.select(pl.col("actual_size").is_between("size_low", "size_high").mean()).item()
+    remark = " (less often than it should)" * (share < 0.7)
+    return f"the real size fell in the 80% range {percent(share)} of the time{remark}"
+
+
+def _typical_error(sizes: pl.DataFrame) -> str:
+    errors = (sizes["median_size"] / sizes["actual_size"] - 1).abs()
+    if errors.median() == 0:
+        return f"{percent(int((errors == 0).sum()) / len(errors))} of the size forecasts were exact"
+    return f"half of the size forecasts were within {percent(np.median(errors))} of the real size"
+
+
+def _missing_baselines(
+    log: Cascades, trials: list[Trial], protocol: str, rng: int
+) -> tuple[list[Trial], np.ndarray]:
+    """Their trials, and the rows of the test that they ran on: all, unless that would be slow."""
+    missing = [name for name in BASELINES if all(trial.model != name for trial in trials)]
+    targets = len(trials[0].targets)
+    count = min(targets, max(_FEWEST_TARGETS, _MOST_SCORES // len(log.users)))
+    sample = np.sort(np.random.default_rng(rng).choice(targets, count, replace=False))
+    if not missing:
+        return [], sample
+    parts = split(log, protocol, rng)
+    parts = replace(parts, test=parts.test.take(sample))
+    return [run_trial(create(name, rng), parts) for name in missing], sample
+
+
+def _best(trials: list[Trial]) -> Trial:
+    return max(trials, key=lambda trial: confidence_interval(trial).value)
+
+
+def _comparison(trial: Trial, rival: Trial, hits: Interval) -> str:
+    gap = compare(trial, rival)
+    if gap.units < 2:
+        return "Hardly: all targets are in one cascade, which says little about any other."
+    size = f"{100 * abs(gap.difference):.1f} points"
+    if gap.p_value >= 0.05:
+        verdict = f"Its difference from {rival.model}, {size}, could be chance."
+    elif gap.difference > 0:
+        verdict = f"Its lead of {size} over {rival.model} is more than chance would give."
+    else:
+        verdict = f"It trails {rival.model} by {size}, which is more than chance would give."
+    return (
+        f"On other cascades like these, expect {percent(hits.low)} to {percent(hits.high)} "
+        f"(a 95% interval). {verdict}"
+    )
+
+
+def _misses(trial: Trial) -> str:
+    targets = trial.targets
+    if targets["end"].any() and not targets["end"].all():
+        ranks = targets.filter(~pl.col("end"))["rank_among_users"].to_numpy()
+        return (
+            f"On real users alone it scored {percent(metrics.ranking_metrics(ranks)['hits@10'])}."
+        )
+    if newcomers := int(targets["newcomer"].sum()):
+        share = percent(newcomers / len(targets))
+        return f"{share} of the targets had never been seen before, and count as misses."
+    return ""
+
+
+def _facts(log: Cascades, protocol: str, rng: int) -> dict[str, str]:
+    return {"Log": log.describe(), "Protocol": f"{protocol}, rng {rng}"}
