@@ -6,29 +6,33 @@ from typing import Any
 __version__ = "0.1.0"
 
 # Imported on first use, so that `spreadcast --help` and light jobs skip the heavy libraries.
-_HOMES = {
-    "DataWarning": "errors",
-    "DenseModel": "cascade.dense",
-    "InputError": "errors",
-    "benchmark": "evaluation.benchmark",
-    "choose_seeds": "simulation.seeds",
-    "evaluate": "evaluation.cascades",
-    "evaluate_forecasts": "evaluation.forecasts",
-    "evaluate_topics": "evaluation.topics",
-    "fetch_dataset": "readers.datasets",
-    "fit": "cascade.registry",
-    "fit_topics": "topic.api",
-    "learn_graph": "simulation.learning",
-    "list_datasets": "readers.datasets",
-    "load": "loading",
-    "read_cascades": "readers.events",
-    "read_graph": "readers.graphs",
-    "read_network": "readers.networks",
-    "read_papers": "readers.papers",
-    "register": "cascade.registry",
-    "simulate": "simulation.spread",
+_EXPORTS = {
+    "cascade.dense": "DenseModel",
+    "cascade.registry": "fit register",
+    "errors": "DataWarning InputError",
+    "evaluation.benchmark": "benchmark",
+    "evaluation.cascades": "evaluate run_trials",
+    "evaluation.forecasts": "backtest_forecasts evaluate_forecasts",
+    "evaluation.topics": "backtests evaluate_topics",
+    "loading": "load",
+    "readers.datasets": "fetch_dataset list_datasets",
+    "readers.events": "read_cascades",
+    "readers.graphs": "read_graph",
+    "readers.networks": "read_network",
+    "readers.papers": "read_papers",
+    "report.cascade_plots": "plot_growth plot_next_users plot_paths",
+    "report.evaluation_plots": "plot_accuracy_by_position plot_calibration plot_hits "
+    "plot_size_forecasts",
+    "report.simulation_plots": "plot_gains plot_sizes plot_spread",
+    "report.topic_plots": "plot_adopters plot_f_score plot_flow plot_path_shares "
+    "plot_precision_recall",
+    "simulation.learning": "learn_graph",
+    "simulation.seeds": "choose_seeds",
+    "simulation.spread": "simulate",
+    "topic.api": "fit_topics",
 }
-__all__ = list(_HOMES)
+_HOMES = {name: module for module, names in _EXPORTS.items() for name in names.split()}
+__all__ = sorted(_HOMES)
 
 
 def __getattr__(name: str) -> Any:

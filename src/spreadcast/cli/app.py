@@ -4,7 +4,6 @@ import os
 import sys
 import warnings
 from importlib import import_module
-from importlib.util import find_spec
 from typing import Annotated, Any
 
 import typer
@@ -27,8 +26,6 @@ app = typer.Typer(
     context_settings={"help_option_names": ["-h", "--help"]},
 )
 for _name in _COMMANDS:
-    if not find_spec(f"spreadcast.cli.{_name}"):
-        continue
     _module = import_module(f"spreadcast.cli.{_name}")
     if hasattr(_module, "app"):
         app.add_typer(_module.app, name=_name, no_args_is_help=True)

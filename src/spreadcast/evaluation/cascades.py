@@ -76,14 +76,15 @@ def summarise(trials: list[Trial]) -> pl.DataFrame:
 
 def run_trials(
     log: Any,
-    models: str | Iterable[str],
-    protocol: str,
-    rng: int,
-    device: str,
-    settings: Mapping[str, Any],
+    models: str | Iterable[str] = DEFAULT,
+    protocol: str = "forward",
+    rng: int = 0,
+    device: str = "auto",
+    settings: Mapping[str, Any] | None = None,
 ) -> list[Trial]:
+    """What `evaluate` sums up: each model's rank for each target."""
     names = [models] if isinstance(models, str) else list(models)
-    shared = share_settings({name: model_class(name).Settings for name in names}, settings)
+    shared = share_settings({name: model_class(name).Settings for name in names}, settings or {})
     unfitted = [create(name, rng, device, **given) for name, given in shared.items()]
     parts = split(read_cascades(log), protocol, rng)
     return [run_trial(unfitted.pop(0), parts) for _ in shared]  # popped, to free each in turn

@@ -1,6 +1,6 @@
 """Backtesting forecasts under the forward protocol."""
 
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 import polars as pl
@@ -14,7 +14,19 @@ from spreadcast.progress import showing
 from spreadcast.readers.events import read_cascades
 
 
-def evaluate_forecasts(
+class ForecastTrial(NamedTuple):
+    """`summary` has a row a model. `sizes` has a row a cascade, as `score_sizes` gives it."""
+
+    summary: pl.DataFrame
+    sizes: pl.DataFrame
+
+
+def evaluate_forecasts(log: Any, within: Any, **options: Any) -> pl.DataFrame:
+    """The `summary` of `backtest_forecasts`, which takes the same arguments."""
+    return backtest_forecasts(log, within, **options).summary
+
+
+def backtest_forecasts(
     log: Any,
     within: Any,
     *,
@@ -23,7 +35,7 @@ def evaluate_forecasts(
     rng: int = 0,
     progress: bool = False,
     **settings: Any,
-) -> pl.DataFrame:
+) -> ForecastTrial:
     """Forecast each cascade whose `first`-th user came in the test period, from that moment.
 
     Only cascades whose whole horizon lies within the log count. The rows are the default model
@@ -43,19 +55,27 @@ def evaluate_forecasts(
     model: Any = create(DEFAULT, rng, **settings)
     with showing(progress):
         model.fit(parts.training).history.add(parts.later)
-    sizes, forecast = _sizes_after(test, horizon), model.sizes_within(test, horizon)
-    covered = (forecast["size_low"] <= sizes) & (sizes <= forecast["size_high"])
+    forecast = score_sizes(model, test, horizon)
+    sizes = forecast["actual_size"].to_numpy()
+    covered = forecast["actual_size"].is_between(forecast["size_low"], forecast["size_high"])
     rows = [
         {
             "model": DEFAULT,
-            "msle": metrics.msle(forecast["median_size"], sizes),
+            "msle": metrics.msle(forecast["median_size"].to_numpy(), sizes),
             "coverage": covered.mean(),
-            **_user_metrics(test, sizes, model.rank_within(test, horizon, k).user),
+            **user_metrics(test, sizes, model.rank_within(test, horizon, k).user),
         },
         {"model": "log-linear", "msle": metrics.msle(_log_linear(train, test, horizon), sizes)},
-        {"model": "next-user", **_user_metrics(test, sizes, model.rank(test, k).user)},
+        {"model": "next-user", **user_metrics(test, sizes, model.rank(test, k).user)},
     ]
-    return pl.DataFrame(rows).insert_column(1, pl.Series("cascades", [len(test)] * len(rows)))
+    summary = pl.DataFrame(rows).insert_column(1, pl.Series("cascades", [len(test)] * len(rows)))
+    return ForecastTrial(summary, forecast)
+
+
+def score_sizes(model: Any, prefixes: Prefixes, horizon: float) -> pl.DataFrame:
+    """The model's `sizes_within`, beside the `actual_size` that each prefix's sequence reached."""
+    actual = _sizes_after(prefixes, horizon)
+    return pl.DataFrame(model.sizes_within(prefixes, horizon) | {"actual_size": actual})
 
 
 def _openings(sequences: Sequences, first: int, horizon: float, since: float) -> Prefixes:
@@ -74,7 +94,7 @@ def _sizes_after(prefixes: Prefixes, horizon: float) -> np.ndarray:
     return np.bincount(row[in_time])
 
 
-def _user_metrics(prefixes: Prefixes, sizes: np.ndarray, users: np.ndarray) -> dict[str, float]:
+def user_metrics(prefixes: Prefixes, sizes: np.ndarray, users: np.ndarray) -> dict[str, float]:
     """Precision is over all cascades, and recall over those that grew."""
     growth, k = sizes - prefixes.length, users.shape[1]
     row = np.repeat(np.arange(len(prefixes)), growth)

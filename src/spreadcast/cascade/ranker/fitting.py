@@ -8,7 +8,7 @@ from spreadcast.cascade.history import History
 from spreadcast.cascade.ranker import next_user, outlook
 from spreadcast.cascade.ranker.evidence import POPULAR, Evidence, Gatherer, time_scale
 from spreadcast.cascade.ranker.examples import gather, some_steps, with_quiet_steps
-from spreadcast.cascade.ranker.inputs import measure, to_inputs
+from spreadcast.cascade.ranker.inputs import measure, scaled
 from spreadcast.cascade.ranker.layout import KINDS, VOTES, Kind, Scale
 from spreadcast.cascade.ranker.network import one_blas_thread
 from spreadcast.compiled import in_threads
@@ -78,17 +78,18 @@ def fit_ranker(history: History, training: Training, settings: RankerSettings, r
         trust = next_user.trust(network, next_user.to_examples(learned, *held_out), len(steps))
         return with_prefix("next", network) | {"trust": np.array(trust, np.float32)}
 
-    def fit_forecasts() -> Arrays:
-        if not (replayed and settings.forecasts):
-            return {}
-        moments = outlook.moments(sequences, settings.forecasts, scale, outlook_draw)
-        nobody = np.full(len(moments), UNKNOWN, np.int32)
-        seen = gather(Gatherer(history, learned), moments, nobody, _DESCRIBED, outlook_draw)
-        inputs = to_inputs(seen, learned)
-        return with_prefix(
-            "outlook", outlook.fit_outlook(moments, seen, inputs, scale, outlook_draw)
-        )
+    if not (replayed and settings.forecasts):
+        with one_blas_thread():
+            return learned | fit_next_user()
 
+    moments = outlook.moments(sequences, settings.forecasts, scale, outlook_draw)
+    nobody = np.full(len(moments), UNKNOWN, np.int32)
+    seen = gather(Gatherer(history, learned), moments, nobody, _DESCRIBED, outlook_draw)
+    context = scaled(learned["context_ruler"], seen.context.copy())
     with one_blas_thread():
-        next_part, forecast_part = in_threads(lambda fit: fit(), [fit_next_user, fit_forecasts])
-    return learned | next_part | forecast_part
+        fits = [fit_next_user, lambda: outlook.fit_growth(moments, context, scale, outlook_draw)]
+        next_part, growth = in_threads(lambda fit: fit(), fits)
+        learned |= next_part
+        inputs = next_user.refined_inputs(learned, seen)
+        joining = outlook.fit_joining(moments, seen, inputs, scale, outlook_draw)
+    return learned | with_prefix("outlook", growth | joining)

@@ -33,8 +33,8 @@ def measure(evidence: Evidence, without: tuple[Kind, ...]) -> Arrays:
 def to_inputs(evidence: Evidence, rulers: Arrays) -> Inputs:
     """Overwrites the evidence's `value` and `context`, which are large."""
     return Inputs(
-        _apply(rulers["context_ruler"], evidence.context),
-        _apply(rulers["value_ruler"], evidence.value),
+        scaled(rulers["context_ruler"], evidence.context),
+        scaled(rulers["value_ruler"], evidence.value),
         np.log(evidence.cheap + np.float32(_LOWEST_CHEAP)),
     )
 
@@ -52,7 +52,7 @@ def _ruler(rows: np.ndarray) -> np.ndarray:
     return np.array(parts, np.float32)
 
 
-def _apply(ruler: np.ndarray, values: np.ndarray) -> np.ndarray:
+def scaled(ruler: np.ndarray, values: np.ndarray) -> np.ndarray:
     # One long row a prefix, and a few prefixes at a time, keep numpy's loops long and in cache.
     rows = values.reshape(len(values), np.prod(values.shape[1:]))
     offset, least, greatest, mean, scale = np.tile(ruler, rows.shape[1] // ruler.shape[1])

@@ -58,7 +58,9 @@ class Ranker(CascadeModel):
         learned, ticks = self._outlook(horizon)
 
         def rank_some(rows: slice, evidence: Evidence) -> None:
-            listed = outlook.joining_chances(learned, to_inputs(evidence, self.learned), ticks)
+            listed = outlook.joining_chances(
+                learned, next_user.refined_inputs(self.learned, evidence), ticks
+            )
             floor = np.where(evidence.user >= 0, listed, 1).min(axis=1) * (evidence.user[:, 0] >= 0)
             nobody = np.full(len(listed), UNKNOWN)
             listed = np.pad(listed, ((0, 0), (0, 1)))

@@ -15,7 +15,8 @@ from spreadcast.data.model_file import Arrays, under_prefix
 from spreadcast.data.steps import END, UNKNOWN
 
 UNLISTED, NEWCOMER, ENDED = -3, -2, -1  # the last columns of the softmax
-P = dict(units=[64, 24], rate=6e-3, decay=0.3, prior=30.0)
+_UNITS, _RATE, _DECAY = [64, 24], 6e-3, 0.3
+_PRIOR_STEPS = 30  # the weight of "all votes are equal", in steps
 _NEVER = np.float32(-1e4)
 
 
@@ -24,7 +25,7 @@ def vote_weights(evidence: Evidence, targets: np.ndarray, used: np.ndarray) -> n
     shares = (evidence.target_votes / (evidence.context[:, :VOTES] + TOTAL_FLOOR))[targets >= 0]
     shares = shares.astype(float)
     weights = used / used.sum()
-    prior = weights * P["prior"]
+    prior = weights * _PRIOR_STEPS
     for _ in range(50):
         weights = prior + weights * ((1 / (shares @ weights + 1e-12)) @ shares)
         weights /= weights.sum()
@@ -71,11 +72,18 @@ def to_examples(learned: Arrays, evidence: Evidence, targets: np.ndarray) -> Exa
     return Examples(inputs.context, inputs.value, start, answers(evidence, targets))
 
 
-def logits(learned: Arrays, evidence: Evidence) -> np.ndarray:
-    """For the described users and the further outcomes. Uses the evidence up."""
-    inputs = to_inputs(evidence, learned)
+def logits(learned: Arrays, evidence: Evidence, inputs: Inputs | None = None) -> np.ndarray:
+    """For the described users and the further outcomes. Uses the evidence up, making `inputs`."""
+    inputs = inputs or to_inputs(evidence, learned)
     change = corrections(under_prefix("next", learned), inputs.context, inputs.value)
     return start_logits(evidence, inputs, learned["odds"]) + learned["trust"] * change
+
+
+def refined_inputs(learned: Arrays, evidence: Evidence) -> Inputs:
+    """Inputs that start from each user's log probability of coming next, not the cheap score."""
+    inputs = to_inputs(evidence, learned)
+    chance = softmax(logits(learned, evidence, inputs))[:, :UNLISTED]
+    return inputs._replace(start=np.log(chance / np.maximum(evidence.stands_for, 1)))
 
 
 def corrections(weights: Arrays, context: np.ndarray, value: np.ndarray) -> np.ndarray:
@@ -89,7 +97,7 @@ def softmax(scores: np.ndarray) -> np.ndarray:
 
 
 def fit_network(examples: Examples, epochs: int, draw: np.random.Generator) -> Arrays:
-    weights = new_scorer(CONTEXT, EVIDENCE, P["units"], 1, 3, draw)
+    weights = new_scorer(CONTEXT, EVIDENCE, _UNITS, 1, 3, draw)
 
     def gradient(rows: np.ndarray) -> Arrays:
         context, value, start, answer = examples.take(rows)
@@ -105,8 +113,8 @@ def fit_network(examples: Examples, epochs: int, draw: np.random.Generator) -> A
         gradient,
         len(examples.answer),
         epochs=epochs,
-        rate=P["rate"],
-        decay=P["decay"],
+        rate=_RATE,
+        decay=_DECAY,
         draw=draw,
     )
     return weights

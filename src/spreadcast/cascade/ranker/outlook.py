@@ -23,7 +23,7 @@ RUNGS = 14
 EDGES = np.unique(np.append(0, np.round(1.35 ** np.arange(56)))).astype(np.int64)
 _QUIET_SHARE = 0.35
 _PACE_COLUMNS = 5
-Q = dict(epochs=4, rate=3e-3, decay=1.0, units=[32, 32], uepochs=3, power=1.0)
+_UNITS, _RATE = [32, 24], 3e-3
 
 
 def ladder(sequences: Sequences, scale: Scale) -> np.ndarray:
@@ -37,7 +37,7 @@ def moments(sequences: Sequences, count: int, scale: Scale, draw: np.random.Gene
     """Moments to forecast from, chosen blind to what came next, and most often early on."""
     sequence = np.repeat(np.arange(len(sequences)), sequences.lengths)
     length = np.arange(len(sequence)) - sequences.starts[sequence] + 1
-    entry = weighted_sample(length ** -Q["power"], count, draw)
+    entry = weighted_sample(1 / length, count, draw)
     quiet = quiet_spells(len(entry), np.ptp(sequences.time), scale, draw)
     now = sequences.time[entry] + quiet * (draw.random(len(entry)) < _QUIET_SHARE)
     asked = Prefixes(sequences, sequence[entry], length[entry], now, now)
@@ -75,49 +75,51 @@ class _Survival(NamedTuple):
     weight: np.ndarray
 
 
-def fit_outlook(
-    prefixes: Prefixes,
-    evidence: Evidence,
-    inputs: Inputs,
-    scale: Scale,
-    draw: np.random.Generator,
+def fit_joining(
+    prefixes: Prefixes, evidence: Evidence, inputs: Inputs, scale: Scale, draw: np.random.Generator
 ) -> Arrays:
-    sequences, rungs = prefixes.sequences, ladder(prefixes.sequences, scale)
-    now = _ticks(prefixes.now, scale)[:, None]
-    covered = now + rungs <= _ticks(sequences.time.max(), scale)
+    """A user's stages are the rungs: the chance of joining by each, having not joined before."""
+    rungs, now, covered = _coverage(prefixes, scale)
     delay = _ticks(_joining_times(prefixes, evidence.user), scale) - now
-    joins = _Survival(
+    examples = _Survival(
         *inputs,
         stage=np.searchsorted(rungs, delay),
         covered=covered.sum(axis=1, keepdims=True),
         weight=evidence.stands_for,
     )
+    weights = new_scorer(CONTEXT, EVIDENCE, _UNITS, RUNGS, 0, draw)
+    return with_prefix("joining", _fit_hazards(examples, weights, draw, epochs=5, decay=5.0))
+
+
+def fit_growth(
+    prefixes: Prefixes, context: np.ndarray, scale: Scale, draw: np.random.Generator
+) -> Arrays:
+    """On each rung, a cascade's stages are the bands: the chance of stopping in each it reaches."""
+    rungs, now, covered = _coverage(prefixes, scale)
     growth = _members_by(prefixes, now + rungs, scale) - prefixes.length[:, None]
     band = np.searchsorted(EDGES, growth, side="right") - 1
     bands = 1 + band[covered].max(initial=0)
-    sizes = _Survival(
-        inputs.context,
+    examples = _Survival(
+        context,
         pace(prefixes, rungs, scale),
         start=np.zeros(band.shape, np.float32),
         stage=band,
         covered=covered * bands,
         weight=np.ones(band.shape, np.float32),
     )
-    joining = _fit_hazards(
-        joins, new_scorer(CONTEXT, EVIDENCE, [32, 24], RUNGS, 0, draw), Q["uepochs"], 0.3, draw
-    )
-    growing = _fit_hazards(
-        sizes,
-        new_scorer(CONTEXT, _PACE_COLUMNS, Q["units"], bands, 0, draw),
-        Q["epochs"],
-        Q["decay"],
-        draw,
-    )
-    return {"rungs": rungs} | with_prefix("joining", joining) | with_prefix("growing", growing)
+    weights = new_scorer(CONTEXT, _PACE_COLUMNS, _UNITS, bands, 0, draw)
+    fitted = _fit_hazards(examples, weights, draw, epochs=6, decay=1.5)
+    return {"rungs": rungs} | with_prefix("growing", fitted)
+
+
+def _coverage(prefixes: Prefixes, scale: Scale) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
+    """The rungs, each prefix's `now` in ticks, and which rungs from there end within the log."""
+    rungs, now = ladder(prefixes.sequences, scale), _ticks(prefixes.now, scale)[:, None]
+    return rungs, now, now + rungs <= _ticks(prefixes.sequences.time.max(), scale)
 
 
 def _fit_hazards(
-    examples: _Survival, weights: Arrays, epochs: int, decay: float, draw: np.random.Generator
+    examples: _Survival, weights: Arrays, draw: np.random.Generator, epochs: int, decay: float
 ) -> Arrays:
     """Output j is the logit of "it happens at stage j, given that it has not before"."""
     bias = weights["scoring.b2"]
@@ -142,7 +144,7 @@ def _fit_hazards(
         gradient,
         len(examples.context),
         epochs=epochs,
-        rate=Q["rate"],
+        rate=_RATE,
         decay=decay,
         draw=draw,
     )
