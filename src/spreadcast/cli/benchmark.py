@@ -7,7 +7,8 @@ from typing import Annotated
 from typer import Argument, Exit, Option
 
 from spreadcast.cli.datasets import DataFolder
-from spreadcast.cli.options import Device, Format, Output, Set, keep_inputs, parse_settings
+from spreadcast.cli.destinations import keep_apart
+from spreadcast.cli.options import Device, Format, Output, Set, parse_settings
 from spreadcast.cli.output import emit, write_text
 from spreadcast.errors import InputError
 
@@ -68,7 +69,7 @@ def benchmark(
     """
     from spreadcast.evaluation.benchmark import benchmark as run_grid
 
-    keep_inputs(output, grid)
+    keep_apart([output], [grid])
     form = format or _BY_ENDING.get(output.suffix.lower() if output else "", "table")
     if each_run and form in ("markdown", "latex"):
         raise InputError(f"--each-run writes a table, csv or json; {form} is for the summary.")
@@ -88,7 +89,7 @@ def benchmark(
         metrics=metric or None,
         reference=reference,
     )
-    keep_inputs(output, *results.inputs)
+    keep_apart([output], [*results.inputs])
     pages = {"table": results.to_text, "markdown": results.to_markdown, "latex": results.to_latex}
     if each_run or form not in pages:
         emit(results.runs if each_run else results.summary, Format(form), output)

@@ -1,16 +1,16 @@
-"""Checking the files of a command that writes several."""
+"""Checking where a command will write, before it starts."""
 
-from itertools import combinations
+from itertools import combinations, product
 from pathlib import Path
 
-from spreadcast.cli.options import keep_inputs
 from spreadcast.errors import InputError
 
 
 def keep_apart(outputs: list[Path | None], inputs: list[Path | None]) -> None:
     """Refuse to write one result over another, or over a file that it is made from."""
-    for output in outputs:
-        keep_inputs(output, *inputs)
+    for output, source in product(filter(None, outputs), filter(None, inputs)):
+        if output.is_file() and source.exists() and output.samefile(source):
+            raise InputError(f"{output} is an input of this command. Write to another file.")
     for first, second in combinations(filter(None, outputs), 2):
         if first.resolve() == second.resolve():
             raise InputError(f"Two results would both be written to {first}. Name a file for each.")

@@ -44,9 +44,10 @@ def evaluate(
         raise InputError(f"--within tests {registry.DEFAULT} under the forward protocol only.")
     events = read_cascades(log, follows, **reading)
     if within:
-        from spreadcast.evaluation.forecasts import evaluate_forecasts
+        from spreadcast.evaluation.forecasts import backtest_forecasts
 
-        table = evaluate_forecasts(events, within, k=k, rng=rng, **given)
+        backtest = backtest_forecasts(events, within, k=k, rng=rng, **given)
+        table = backtest.summary
     else:
         trials = run_trials(events, models, protocol, rng, device, given)
         table = summarise(trials)
@@ -56,6 +57,6 @@ def evaluate(
         from spreadcast.report.evaluation import evaluation_page, forecast_evaluation_page
 
         if within:
-            forecast_evaluation_page(events, table, within, rng, given).write(report)
+            forecast_evaluation_page(events, backtest, within, rng).write(report)
         else:
             evaluation_page(events, trials, protocol, rng).write(report)

@@ -6,6 +6,7 @@ from typer import Option
 
 from spreadcast.cascade import registry
 from spreadcast.cli import options
+from spreadcast.cli.destinations import keep_apart
 from spreadcast.progress import note
 
 
@@ -24,7 +25,7 @@ def fit(
     from spreadcast.data.splits import training_for_use
     from spreadcast.readers.events import read_cascades
 
-    options.keep_inputs(output, log, follows)
+    keep_apart([output], [log, follows])
     unfitted = registry.create(model, rng, device, **options.parse_settings(settings))
     events = read_cascades(log, follows, **reading)
     note(f"Fitting {model} on {events.describe()}.")

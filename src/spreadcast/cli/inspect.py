@@ -7,6 +7,7 @@ from typing import TYPE_CHECKING, Annotated, Any
 from typer import Argument, Option
 
 from spreadcast.cli import options
+from spreadcast.cli.destinations import keep_apart
 from spreadcast.cli.output import emit
 from spreadcast.errors import InputError
 
@@ -34,7 +35,7 @@ def inspect(
     from spreadcast.readers.events import read_cascades
     from spreadcast.readers.papers import is_bibliography, read_papers
 
-    options.keep_inputs(output, *files, follows)
+    keep_apart([output], [*files, follows])
     named_as_log = follows or reading["cascade_column"] or reading["user_column"]
     if topic and named_as_log:
         raise InputError("--topic is for bibliographies, and the other options for event logs.")

@@ -114,10 +114,3 @@ def parse_settings(pairs: list[str] | None) -> dict[str, str]:
             raise InputError(f"{key} is not a model setting. See the command's options in --help.")
         settings[key.strip()] = value
     return settings
-
-
-def keep_inputs(output: Path | None, *inputs: Path | None) -> None:
-    """Refuse to write a result over a file that it is made from."""
-    for path in inputs:
-        if output and path and output.is_file() and path.exists() and output.samefile(path):
-            raise InputError(f"{output} is an input of this command. Write to another file.")

@@ -14,7 +14,6 @@ from spreadcast.cli.options import (
     Rng,
     Set,
     SkipBadRows,
-    keep_inputs,
     parse_settings,
 )
 from spreadcast.cli.output import emit
@@ -64,7 +63,7 @@ def fit(
     skip_bad_rows: SkipBadRows = False,
 ) -> None:
     """Fit a model to a corpus and save it, so that it answers any topic."""
-    keep_inputs(output, *sources, adoptions)
+    keep_apart([output], [*sources, adoptions])
     fitted = _unfitted(sources, adoptions, skip_bad_rows, model, year, horizon, settings, rng).fit()
     fitted.save(output)
     note(f"Saved {fitted.name}, standing at the end of {fitted.history.year}, to {output}.")

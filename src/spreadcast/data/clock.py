@@ -58,7 +58,8 @@ class Clock:
 
     def show_duration(self, span: float) -> str:
         if self.seconds_per_unit is None:
-            return f"{span:.4g} {'events' if self.kind == 'order' else 'time units'}"
+            amount = f"{span:,.0f}" if span >= 100 else f"{span:.3g}"
+            return f"{amount} {'events' if self.kind == 'order' else 'time units'}"
         seconds = span * self.seconds_per_unit
         unit = next((unit for unit in ("d", "h", "min") if seconds >= 2 * SECONDS[unit]), "s")
         return f"{round(seconds / SECONDS[unit], 1):g} {unit}"

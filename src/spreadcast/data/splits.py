@@ -38,10 +38,15 @@ def split(log: Cascades, protocol: str, rng: int = 0) -> Split:
     return result
 
 
+def validation_start(events: int) -> int:
+    """The first event that `fit` keeps for validation."""
+    return int(0.9 * events)
+
+
 def training_for_use(log: Cascades) -> Training:
     """Learn from a whole log, with its latest tenth for validation."""
     log = _renumbered(log)
-    training = _replayed(log, int(0.9 * len(log)))
+    training = _replayed(log, validation_start(len(log)))
     if not len(training.train):
         training = _replayed(log, len(log))
     if not len(training.train):

@@ -1,6 +1,5 @@
 """The pages of `evaluate`, with and without `--within`."""
 
-import warnings
 from dataclasses import replace
 from typing import Any
 
@@ -11,11 +10,10 @@ from spreadcast import metrics
 from spreadcast.cascade.registry import BASELINES, create
 from spreadcast.data.cascades import Cascades
 from spreadcast.data.splits import split
-from spreadcast.errors import DataWarning
 from spreadcast.evaluation.cascades import Trial, run_trial, summarise
+from spreadcast.evaluation.forecasts import ForecastTrial
 from spreadcast.evaluation.significance import Interval, compare, confidence_interval
 from spreadcast.report import evaluation_plots as plots
-from spreadcast.report.forecast_sizes import backtest_sizes
 from spreadcast.report.page import Page, Plot, Section, Table
 from spreadcast.report.words import duration, percent, several
 
@@ -93,13 +91,9 @@ def evaluation_page(log: Cascades, trials: list[Trial], protocol: str, rng: int)
     return Page("Evaluation", answer, detail, trust, sections, _facts(log, protocol, rng))
 
 
-def forecast_evaluation_page(
-    log: Cascades, summary: pl.DataFrame, within: Any, rng: int, settings: dict[str, Any]
-) -> Page:
-    """The page for what `evaluate_forecasts` gave on `log`. It fits the model once more."""
+def forecast_evaluation_page(log: Cascades, backtest: ForecastTrial, within: Any, rng: int) -> Page:
     ahead = duration(log.clock, log.clock.duration(within))
-    with warnings.catch_warnings(action="ignore", category=DataWarning):  # given already
-        sizes = backtest_sizes(log, within, rng=rng, **settings)
+    summary, sizes = backtest
     ours, regression, next_user = summary.rows(named=True)
     precision = next(name for name in ours if name.startswith("precision@"))
     answer = f"Looking {ahead} ahead, {_typical_error(sizes)}."

@@ -104,7 +104,7 @@ def plot_accuracy_by_position(trials: Sequence[Trial]) -> Figure:
 
 @styled
 def plot_size_forecasts(sizes: pl.DataFrame) -> Figure:
-    """Forecast against actual sizes, from `backtest_sizes`."""
+    """Forecast against actual sizes, from `backtest_forecasts(...).sizes`."""
     figure, axes = drawing.new_plot(
         "Forecast against actual size", "Median forecast", "Actual size"
     )

@@ -11,13 +11,12 @@ import numpy as np
 from spreadcast import metrics
 from spreadcast.cascade.model import CascadeModel
 from spreadcast.cascade.registry import BASELINES, create
-from spreadcast.data.splits import steps_from
+from spreadcast.data.splits import steps_from, validation_start
 from spreadcast.data.steps import Prefixes, Sequences, ranges
 from spreadcast.evaluation.cascades import Trial, score_steps
-from spreadcast.evaluation.forecasts import _user_metrics
+from spreadcast.evaluation.forecasts import score_sizes, user_metrics
 from spreadcast.report.evaluation import calibration_verdict, size_verdict, with_interval
 from spreadcast.report.evaluation_plots import hits_within
-from spreadcast.report.forecast_sizes import score_sizes
 from spreadcast.report.words import duration, percent, several
 
 AnyPrefixes = TypeVar("AnyPrefixes", bound=Prefixes)
@@ -72,7 +71,7 @@ def forecast_trust(model: Any, horizon: float, k: int | None) -> list[str]:
     verdicts = [f"On recent events, looking {ahead} ahead, {size_verdict(sizes)}"]
     if k:
         ranking = model.rank_within(moments, horizon, k)
-        precision, recall = _user_metrics(
+        precision, recall = user_metrics(
             moments, sizes["actual_size"].to_numpy(), ranking.user
         ).values()
         verdicts.insert(
@@ -101,7 +100,7 @@ def caveats(model: CascadeModel, now: float, size: int) -> list[str]:
 
 
 def _held_out_from(model: CascadeModel) -> int:
-    return int(0.9 * len(model.history.events.time))
+    return validation_start(len(model.history.events.time))
 
 
 def _largest_in_training(model: CascadeModel) -> int:

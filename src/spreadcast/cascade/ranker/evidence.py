@@ -29,7 +29,6 @@ from spreadcast.data.model_file import Arrays
 from spreadcast.data.steps import UNKNOWN, Prefixes, Sequences
 
 SHORTLIST = 256
-POPULAR = 256
 TOTAL_FLOOR = 0.02  # keeps a lone, faint vote from taking its kind's whole share
 _VOTED_USERS = 1 << 15
 _TICKS_PER_GAP = 256
@@ -99,6 +98,7 @@ class Gatherer:
             history.events,
             history.known_since,
             learned["popular"],
+            learned["popular_at"],
         )
         self.scale, self.weights = Scale(*learned["scale"].tolist()), learned["votes"]
         self._sizes = len(history.users), len(history.cascade_ids)

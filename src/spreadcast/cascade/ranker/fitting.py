@@ -6,18 +6,20 @@ import numpy as np
 
 from spreadcast.cascade.history import History
 from spreadcast.cascade.ranker import next_user, outlook
-from spreadcast.cascade.ranker.evidence import POPULAR, Evidence, Gatherer, time_scale
+from spreadcast.cascade.ranker.evidence import Evidence, Gatherer, time_scale
 from spreadcast.cascade.ranker.examples import gather, some_steps, with_quiet_steps
 from spreadcast.cascade.ranker.inputs import measure, scaled
 from spreadcast.cascade.ranker.layout import KINDS, VOTES, Kind, Scale
 from spreadcast.cascade.ranker.network import one_blas_thread
+from spreadcast.cascade.selection import keep_best
 from spreadcast.compiled import in_threads
 from spreadcast.data.model_file import Arrays, with_prefix
-from spreadcast.data.steps import UNKNOWN, Steps, Training
+from spreadcast.data.steps import UNKNOWN, Sequences, Steps, Training
 from spreadcast.errors import InputError
 
 _PILOT_STEPS, _VALIDATION_STEPS = 3000, 3000
 _DESCRIBED = 32
+_POPULAR_USERS, _POPULAR_LISTS = 256, 32
 
 
 @dataclass(frozen=True)
@@ -52,9 +54,7 @@ def fit_ranker(history: History, training: Training, settings: RankerSettings, r
     used = ~np.isin(KINDS[:VOTES], settings.without)
     learned = {
         "scale": np.array(scale),
-        "popular": np.argsort(-np.bincount(sequences.user), kind="stable")[:POPULAR].astype(
-            np.int32
-        ),
+        **_popular(sequences),
         "votes": used.astype(np.float32),
     }
 
@@ -90,6 +90,19 @@ def fit_ranker(history: History, training: Training, settings: RankerSettings, r
         fits = [fit_next_user, lambda: outlook.fit_growth(moments, context, scale, outlook_draw)]
         next_part, growth = in_threads(lambda fit: fit(), fits)
         learned |= next_part
-        inputs = next_user.refined_inputs(learned, seen)
+        inputs, _ = next_user.refined_inputs(learned, seen)
         joining = outlook.fit_joining(moments, seen, inputs, scale, outlook_draw)
     return learned | with_prefix("outlook", growth | joining)
+
+
+def _popular(sequences: Sequences) -> Arrays:
+    """The most active users at points along the log. One list for all of it would tell each
+    training example who is still to come."""
+    order = np.argsort(sequences.time, kind="stable")
+    pieces = np.array_split(order, min(_POPULAR_LISTS, len(order)))
+    popular = np.full((len(pieces), _POPULAR_USERS), UNKNOWN, np.int32)
+    counts = np.zeros(sequences.user.max() + 1, np.float32)
+    for piece, best in zip(pieces, popular, strict=True):
+        counts += np.bincount(sequences.user[piece], minlength=len(counts))
+        keep_best(np.where(counts > 0, counts, np.float32(-np.inf)), best)
+    return {"popular": popular, "popular_at": sequences.time[[piece[-1] for piece in pieces]]}

@@ -54,7 +54,7 @@ EVIDENCE, CONTEXT = len(KINDS), VOTES + len(_CONTEXT.split())
 
 
 class Index(NamedTuple):
-    """A `History` as arrays, and the users who were most active in training."""
+    """A `History` as arrays, and the most active users as of each time in `popular_at`."""
 
     by_user: Timelines
     by_cascade: Timelines
@@ -64,6 +64,7 @@ class Index(NamedTuple):
     events: Events
     known_since: np.ndarray
     popular: np.ndarray
+    popular_at: np.ndarray
 
 
 class Scale(NamedTuple):

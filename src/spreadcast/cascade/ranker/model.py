@@ -56,12 +56,17 @@ class Ranker(CascadeModel):
         """The k users likeliest to join each prefix within `horizon`, in the log's own unit."""
         ranking = Ranking.blank(len(prefixes), k)
         learned, ticks = self._outlook(horizon)
+        paces = outlook.pace(prefixes, learned, self._scale)
 
         def rank_some(rows: slice, evidence: Evidence) -> None:
-            listed = outlook.joining_chances(
-                learned, next_user.refined_inputs(self.learned, evidence), ticks
-            )
-            floor = np.where(evidence.user >= 0, listed, 1).min(axis=1) * (evidence.user[:, 0] >= 0)
+            inputs, unlisted = next_user.refined_inputs(self.learned, evidence)
+            listed = outlook.joining_chances(learned, inputs, ticks)
+            # Users off the shortlist share their part of the expected growth.
+            beyond = outlook.growth_chances(learned, inputs.context, paces[rows], ticks)
+            candidates = self.history.known_by(prefixes.until[rows]) - evidence.joined
+            growth = outlook.mean_growth(beyond) * outlook.oversize(prefixes.take(rows), learned)
+            floor = unlisted * growth / np.maximum(candidates, 1)
+            floor = np.minimum(floor, np.where(evidence.user >= 0, listed, 1).min(axis=1))
             nobody = np.full(len(listed), UNKNOWN)
             listed = np.pad(listed, ((0, 0), (0, 1)))
             self._fill(prefixes.take(rows), evidence, listed, floor, nobody, ranking.take(rows))
@@ -72,7 +77,7 @@ class Ranker(CascadeModel):
     def sizes_within(self, prefixes: Prefixes, horizon: float) -> dict[str, np.ndarray]:
         """Each prefix's size now, and its median size and 80% interval after `horizon`."""
         learned, ticks = self._outlook(horizon)
-        paces = outlook.pace(prefixes, learned["rungs"], self._scale)
+        paces = outlook.pace(prefixes, learned, self._scale)
 
         def chances(rows: slice, evidence: Evidence) -> np.ndarray:
             context = to_inputs(evidence, self.learned).context
@@ -82,11 +87,14 @@ class Ranker(CascadeModel):
         low = outlook.growth_quantile(beyond, (1 - _INTERVAL) / 2)
         # Sizes are whole, so less than a tenth lies below `low`. The upper tail takes the rest.
         high = outlook.growth_quantile(beyond, outlook.chance_below(beyond, low) + _INTERVAL)
-        return {
-            "size": prefixes.length,
-            "median_size": prefixes.length + outlook.growth_quantile(beyond, 0.5),
-            "size_low": prefixes.length + low,
-            "size_high": prefixes.length + high,
+        growth = {
+            "median_size": outlook.growth_quantile(beyond, 0.5),
+            "size_low": low,
+            "size_high": high,
+        }
+        size, factor = prefixes.length, outlook.oversize(prefixes, learned)
+        return {"size": size} | {
+            name: size + np.round(factor * more).astype(np.int64) for name, more in growth.items()
         }
 
     def forecast(
@@ -105,6 +113,8 @@ class Ranker(CascadeModel):
         """
         horizon = self.history.clock.duration(within)
         ids, prefixes = ask(self.history, events, cascade, now)
+        if outlook.oversize(prefixes, self._outlook_weights).max() > 2:
+            warn("A cascade is far larger than any that the model learned from: a rough forecast.")
         if k is None:
             sizes = self.sizes_within(prefixes, horizon)
             return pl.DataFrame({"cascade": ids.decode(prefixes.sequence), **sizes})
@@ -132,11 +142,15 @@ class Ranker(CascadeModel):
         return Scale(*self.learned["scale"].tolist())
 
     @property
+    def _outlook_weights(self) -> Arrays:
+        if not (weights := under_prefix("outlook", self.learned)):
+            raise InputError("This model was fitted with forecasts=0. Fit it again to forecast.")
+        return weights
+
+    @property
     def longest_horizon(self) -> float:
         """How far ahead the training log let the model learn, in the log's own unit."""
-        if "outlook.rungs" not in self.learned:
-            raise InputError("This model was fitted with forecasts=0. Fit it again to forecast.")
-        return float(self.learned["outlook.rungs"][-1] / self._scale.ticks_per_unit)
+        return float(self._outlook_weights["rungs"][-1] / self._scale.ticks_per_unit)
 
     def _outlook(self, horizon: float) -> tuple[Arrays, float]:
         if horizon > self.longest_horizon:
@@ -144,7 +158,7 @@ class Ranker(CascadeModel):
             warn(
                 f"The log shows no growth further ahead than {longest}, so the forecast stops there."
             )
-        return under_prefix("outlook", self.learned), horizon * self._scale.ticks_per_unit
+        return self._outlook_weights, horizon * self._scale.ticks_per_unit
 
     def _for_each_batch(
         self, prefixes: Prefixes, depth: int, work: Callable[[slice, Evidence], Any]

@@ -79,11 +79,13 @@ def logits(learned: Arrays, evidence: Evidence, inputs: Inputs | None = None) ->
     return start_logits(evidence, inputs, learned["odds"]) + learned["trust"] * change
 
 
-def refined_inputs(learned: Arrays, evidence: Evidence) -> Inputs:
-    """Inputs that start from each user's log probability of coming next, not the cheap score."""
+def refined_inputs(learned: Arrays, evidence: Evidence) -> tuple[Inputs, np.ndarray]:
+    """Inputs that start from each user's log probability of coming next, not the cheap score; and
+    the probability that the next user is a known one off the shortlist."""
     inputs = to_inputs(evidence, learned)
-    chance = softmax(logits(learned, evidence, inputs))[:, :UNLISTED]
-    return inputs._replace(start=np.log(chance / np.maximum(evidence.stands_for, 1)))
+    chance = softmax(logits(learned, evidence, inputs))
+    start = np.log(chance[:, :UNLISTED] / np.maximum(evidence.stands_for, 1))
+    return inputs._replace(start=start), chance[:, UNLISTED]
 
 
 def corrections(weights: Arrays, context: np.ndarray, value: np.ndarray) -> np.ndarray:

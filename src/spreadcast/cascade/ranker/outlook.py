@@ -46,10 +46,16 @@ def moments(sequences: Sequences, count: int, scale: Scale, draw: np.random.Gene
     return asked.take(np.lexsort((asked.length, asked.sequence)))
 
 
-def pace(prefixes: Prefixes, rungs: np.ndarray, scale: Scale) -> np.ndarray:
+def oversize(prefixes: Prefixes, learned: Arrays) -> np.ndarray:
+    """By what factor each cascade outgrows those of training, at least 1. The networks see it
+    scaled down by that factor, and its growth is scaled up again."""
+    return np.maximum(prefixes.length / learned["largest"], 1)
+
+
+def pace(prefixes: Prefixes, learned: Arrays, scale: Scale) -> np.ndarray:
     """(q, RUNGS, columns): each horizon against the cascade's age, silence and latest growth."""
     now, times = _ticks(prefixes.now, scale)[:, None], prefixes.sequences.time
-    length = prefixes.length[:, None]
+    length, rungs = prefixes.length[:, None], learned["rungs"]
     lately = length - np.minimum(_members_by(prefixes, now - rungs, scale), length)
     elapsed, quiet = (
         now - _ticks(times[at], scale)[:, None] for at in (prefixes.first, prefixes.last)
@@ -58,7 +64,7 @@ def pace(prefixes: Prefixes, rungs: np.ndarray, scale: Scale) -> np.ndarray:
         np.linspace(-1.5, 1.5, RUNGS),
         np.log1p(rungs / (elapsed + rungs[0])) / 3,
         np.log1p(rungs / (quiet + rungs[0])) / 3,
-        np.log1p(lately),
+        np.log1p(lately / oversize(prefixes, learned)[:, None]),
         lately / length,
     ]
     return np.stack(np.broadcast_arrays(*columns), axis=2).astype(np.float32)
@@ -99,9 +105,10 @@ def fit_growth(
     growth = _members_by(prefixes, now + rungs, scale) - prefixes.length[:, None]
     band = np.searchsorted(EDGES, growth, side="right") - 1
     bands = 1 + band[covered].max(initial=0)
+    learned = {"rungs": rungs, "largest": np.array(prefixes.length.max())}
     examples = _Survival(
         context,
-        pace(prefixes, rungs, scale),
+        pace(prefixes, learned, scale),
         start=np.zeros(band.shape, np.float32),
         stage=band,
         covered=covered * bands,
@@ -109,7 +116,7 @@ def fit_growth(
     )
     weights = new_scorer(CONTEXT, _PACE_COLUMNS, _UNITS, bands, 0, draw)
     fitted = _fit_hazards(examples, weights, draw, epochs=6, decay=1.5)
-    return {"rungs": rungs} | with_prefix("growing", fitted)
+    return learned | with_prefix("growing", fitted)
 
 
 def _coverage(prefixes: Prefixes, scale: Scale) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
@@ -167,6 +174,11 @@ def growth_chances(
     beyond[:, :, -1] = 0
     beyond = np.maximum.accumulate(beyond, axis=1)  # a cascade never shrinks
     return _between_rungs(learned["rungs"], horizon) @ beyond
+
+
+def mean_growth(beyond: np.ndarray) -> np.ndarray:
+    middles = (EDGES[:-1] + EDGES[1:] - 1) / 2
+    return beyond @ np.diff(middles)[: beyond.shape[1]]
 
 
 def growth_quantile(beyond: np.ndarray, level: np.ndarray | float) -> np.ndarray:

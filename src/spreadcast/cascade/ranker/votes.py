@@ -274,6 +274,8 @@ def vote_by_activity(index: Index, q: Question, votes: Tally, context: np.ndarra
             read += 1
             if read == LATELY:
                 break
-    for place, user in enumerate(index.popular):
-        if index.known_since[user] < q.until:
+    passed = first_from(index.popular_at, 0, len(index.popular_at), q.until)
+    for place in range(index.popular.shape[1] if passed else 0):
+        user = index.popular[passed - 1, place]
+        if user >= 0:
             votes.value[row_for(votes, user), E.popular] = (16 / (16 + place)) ** 0.5
