@@ -14,12 +14,12 @@ from spreadcast.cascade.timelines import (
     insert,
     remove,
     with_room,
+    with_spare,
 )
-from spreadcast.compiled import kernel
-from spreadcast.data.cascades import Cascades
+from spreadcast.compiled import in_threads, kernel
+from spreadcast.data.cascades import Cascades, distinct_pairs
 from spreadcast.data.clock import SECONDS, Clock
 from spreadcast.data.model_file import Arrays
-from spreadcast.data.splits import distinct_pairs
 from spreadcast.data.steps import UNKNOWN, Steps
 from spreadcast.data.vocabulary import Vocabulary
 from spreadcast.errors import InputError, check_choice
@@ -63,6 +63,7 @@ class History:
         by_cascade: each cascade's (user, time, parent).
         by_user: each user's (cascade, time, position in that cascade).
         by_parent: for each user, the (user, time, cascade) of events taken from them.
+        followers, followees: the follow graph, from either side.
         known_since: when each user was first named; minus infinity for the follow graph's.
     """
 
@@ -70,20 +71,36 @@ class History:
         self.users, self.cascade_ids = Vocabulary(log.users.ids), Vocabulary(log.cascade_ids.ids)
         self.clock, self.follows = log.clock, log.follows
         self._size = len(log)
-        columns = (log.cascade, log.user, log.time, log.parent)
-        self._events = Events(*(_with_spare(column) for column in columns))
-        cascade, user, time, parent = self.events
-        self.by_cascade, position = build_timelines(
-            len(self.cascade_ids), cascade, user, time, parent
+        columns = Events(log.cascade, log.user, log.time, log.parent)
+        parts = (self._index_members, self._index_links, self._keep_events)
+        in_threads(lambda part: part(columns), parts)
+
+    def _index_members(self, events: Events) -> None:
+        cascade, user, time, parent = events
+        position = np.empty(len(time), np.int32)
+        self.by_cascade = build_timelines(
+            len(self.cascade_ids), cascade, user, time, parent, position
         )
-        self.by_user, _ = build_timelines(len(self.users), user, cascade, time, position)
-        taken = self.events.take(parent >= 0)
-        self.by_parent, _ = build_timelines(
-            len(self.users), taken.parent, taken.user, taken.time, taken.cascade
+        self.by_user = build_timelines(len(self.users), user, cascade, time, position)
+
+    def _index_links(self, events: Events) -> None:
+        cascade, user, time, parent = events
+        self.by_parent = build_timelines(len(self.users), parent, user, time, cascade)
+        self._index_follows()
+
+    def _keep_events(self, events: Events) -> None:
+        self._events = Events(*map(with_spare, events))
+        since = np.full(len(self.users), np.inf)
+        _note_users(since, events, self.follows)
+        since[since == np.inf] = -np.inf  # given as candidates, with no event
+        self.known_since = with_spare(since, np.inf)
+        for names in (self.users, self.cascade_ids):
+            names.encode([])  # builds its index now, which spares the first question
+
+    def _index_follows(self) -> None:
+        self.followees, self.followers = (
+            Links(*_group(self.follows, side, len(self.users))) for side in (0, 1)
         )
-        self.known_since = np.full(len(self.users), np.inf)
-        self._note_users(self.events, log.follows)
-        self.known_since[self.known_since == np.inf] = -np.inf  # given as candidates, with no event
 
     @property
     def events(self) -> Events:
@@ -98,14 +115,6 @@ class History:
     @property
     def latest(self) -> float:
         return float(self._events.time[self._size - 1])
-
-    @cached_property
-    def followers(self) -> Links:
-        return Links(*_group(self.follows, 1, len(self.users)))
-
-    @cached_property
-    def followees(self) -> Links:
-        return Links(*_group(self.follows, 0, len(self.users)))
 
     @cached_property
     def _arrivals(self) -> np.ndarray:
@@ -164,10 +173,11 @@ class History:
         _merge(self._events, self._size, new)
         self._size += len(new.time)
         if len(log.follows):
-            self.follows = distinct_pairs(np.concatenate([self.follows, code[log.follows]]))
-            self._forget("followers", "followees")
+            self.follows = distinct_pairs(*np.concatenate([self.follows, code[log.follows]]).T)
+            self._index_follows()
         self.known_since = grown(self.known_since, len(self.users), np.inf)
-        self._note_users(new, code[log.follows])
+        _note_users(self.known_since, new, code[log.follows])
+        self.__dict__.pop("_arrivals", None)
         return Update(
             added=len(new.time) - len(moved),
             moved=len(moved),
@@ -188,17 +198,6 @@ class History:
             column[start:] = values
         return np.where(events.parent >= 0, events.parent, held)
 
-    def _note_users(self, events: Events, follows: np.ndarray) -> None:
-        taken = events.parent >= 0
-        np.minimum.at(self.known_since, events.user, events.time)
-        np.minimum.at(self.known_since, events.parent[taken], events.time[taken])
-        self.known_since[follows.ravel()] = -np.inf
-        self._forget("_arrivals")
-
-    def _forget(self, *cached: str) -> None:
-        for name in cached:
-            self.__dict__.pop(name, None)
-
     def to_arrays(self) -> Arrays:
         ids = {"users": self.users.to_array(), "cascade_ids": self.cascade_ids.to_array()}
         return {**self.events._asdict(), **ids, "follows": self.follows}
@@ -211,12 +210,18 @@ class History:
         return cls(Cascades(**(arrays | ids), clock=clock))
 
 
-def _with_spare(column: np.ndarray) -> np.ndarray:
-    return grown(column, len(column) + 1)
-
-
 def _pairs(events: Events) -> np.ndarray:
     return events.cascade.astype(np.int64) << 32 | events.user
+
+
+@kernel(_nrt=False)
+def _note_users(known_since: np.ndarray, events: Events, follows: np.ndarray) -> None:
+    for event in range(len(events.time)):
+        for user in (events.user[event], events.parent[event]):
+            if user >= 0:
+                known_since[user] = min(known_since[user], events.time[event])
+    for pair in range(len(follows)):
+        known_since[follows[pair, 0]] = known_since[follows[pair, 1]] = -np.inf
 
 
 @kernel

@@ -34,22 +34,36 @@ def grown(array: np.ndarray, size: int, fill: float = 0) -> np.ndarray:
     return larger
 
 
+def with_spare(array: np.ndarray, fill: float = 0) -> np.ndarray:
+    """A copy with room to spare, so that the first update need not make one."""
+    return grown(array, len(array) + 1, fill)
+
+
 def build_timelines(
-    lists: int, owner: np.ndarray, key: np.ndarray, time: np.ndarray, extra: np.ndarray
-) -> tuple[Timelines, np.ndarray]:
-    """Group events that are in time order by `owner`. Also gives each one's place in its list."""
-    room = np.bincount(owner, minlength=lists)
+    lists: int,
+    owner: np.ndarray,
+    key: np.ndarray,
+    time: np.ndarray,
+    extra: np.ndarray,
+    place: np.ndarray | None = None,
+) -> Timelines:
+    """Group events that are in time order by `owner`, leaving out those whose owner is -1.
+
+    `place` is filled with each event's place in its list.
+    """
+    room = _count(owner, lists)
     size = 2 * len(owner) + 16
     lines = Timelines(
-        np.cumsum(room) - room,
-        np.zeros(lists, np.int64),
-        room,
+        with_spare(np.cumsum(room) - room),
+        with_spare(room),
+        with_spare(room),
         np.zeros(size, np.int32),
         np.zeros(size, np.float64),
         np.zeros(size, np.int32),
-        np.array([len(owner)]),
+        np.array([room.sum()]),
     )
-    return lines, _fill(lines, owner, key, time, extra)
+    _fill(lines, owner, key, time, extra, np.empty(0, np.int32) if place is None else place)
+    return lines
 
 
 def with_room(lines: Timelines, lists: int, owners: np.ndarray) -> Timelines:
@@ -70,17 +84,31 @@ def with_room(lines: Timelines, lists: int, owners: np.ndarray) -> Timelines:
 
 
 @kernel
+def _count(owner: np.ndarray, lists: int) -> np.ndarray:
+    counts = np.zeros(lists + 1, np.int64)  # the last takes -1
+    for line in owner:
+        counts[line] += 1
+    return counts[:lists]
+
+
+@kernel
 def _fill(
-    lines: Timelines, owner: np.ndarray, key: np.ndarray, time: np.ndarray, extra: np.ndarray
-) -> np.ndarray:
-    place = np.empty(len(owner), np.int32)
+    lines: Timelines,
+    owner: np.ndarray,
+    key: np.ndarray,
+    time: np.ndarray,
+    extra: np.ndarray,
+    place: np.ndarray,
+) -> None:
+    cursor = lines.start.copy()
     for event in range(len(owner)):
         line = owner[event]
-        place[event] = lines.length[line]
-        at = lines.start[line] + place[event]
-        lines.key[at], lines.time[at], lines.extra[at] = key[event], time[event], extra[event]
-        lines.length[line] += 1
-    return place
+        if line >= 0:
+            at = cursor[line]
+            cursor[line] = at + 1
+            lines.key[at], lines.time[at], lines.extra[at] = key[event], time[event], extra[event]
+            if len(place):
+                place[event] = at - lines.start[line]
 
 
 @inlined

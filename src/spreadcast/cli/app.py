@@ -1,5 +1,7 @@
 """The `spreadcast` command, and how it ends when something goes wrong."""
 
+import atexit
+import gc
 import os
 import sys
 import warnings
@@ -58,6 +60,10 @@ def _fail(message: str, status: int = 2) -> None:
 
 
 def main(arguments: list[str] | None = None) -> None:
+    # The libraries' many objects live to the end, and searching them for garbage is a fifth of a
+    # short command's time.
+    gc.set_threshold(100_000)
+    atexit.register(gc.freeze)
     try:
         with showing(), warnings.catch_warnings():
             warnings.simplefilter("always", DataWarning)
@@ -70,7 +76,7 @@ def main(arguments: list[str] | None = None) -> None:
     except MemoryError:
         _fail("Out of memory. Try a part of the input, or the default model.")
     except OSError as error:
-        if error.filename is None and sys.stdout is sys.__stdout__:
+        if error.filename is None and sys.__stdout__ and sys.stdout is sys.__stdout__:
             # Standard output may be what failed, and Python would try it again on exit.
             os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
         _fail(f"{error.filename}: {error.strerror}." if error.filename else str(error))

@@ -11,6 +11,16 @@ from spreadcast.data.vocabulary import Vocabulary
 TRAIN, VALIDATION, TEST = 0, 1, 2
 
 
+def distinct_pairs(follower: np.ndarray, followee: np.ndarray) -> np.ndarray:
+    """From int32 codes, sorted int32 (links, 2) without repeats or self-links."""
+    keys = np.column_stack([followee, follower]).view("<i8").ravel()
+    keys.sort()
+    pairs = keys.view(np.int32).reshape(-1, 2)
+    keep = pairs[:, 0] != pairs[:, 1]
+    keep[1:] &= keys[1:] != keys[:-1]
+    return np.ascontiguousarray(keys[keep].view(np.int32).reshape(-1, 2)[:, ::-1])
+
+
 @dataclass(frozen=True)
 class Reading:
     """How a log was read: the columns taken, by role, and the rows dropped, by reason."""

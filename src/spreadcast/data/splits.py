@@ -5,7 +5,7 @@ from dataclasses import dataclass, replace
 import numpy as np
 import polars as pl
 
-from spreadcast.data.cascades import TEST, TRAIN, VALIDATION, Cascades
+from spreadcast.data.cascades import TEST, TRAIN, VALIDATION, Cascades, distinct_pairs
 from spreadcast.data.steps import END, Sequences, Steps, Training, ranges
 from spreadcast.data.vocabulary import Vocabulary
 from spreadcast.errors import InputError, check_choice
@@ -163,16 +163,9 @@ def _renumbered(log: Cascades) -> Cascades:
         parent=user_code[log.parent],
         cascade_ids=Vocabulary(log.cascade_ids.decode(cascades)),
         users=Vocabulary(names.gather(users)),
-        follows=distinct_pairs(user_code[log.follows]),
+        follows=distinct_pairs(*user_code[log.follows].T),
         part=None if log.part is None else log.part[cascades],
     )
-
-
-def distinct_pairs(pairs: np.ndarray) -> np.ndarray:
-    """The distinct rows of an int32 (n, 2) array of codes, sorted."""
-    keys = np.sort(pairs[:, 0].astype(np.int64) << 32 | pairs[:, 1])
-    keys = keys[np.diff(keys, prepend=-1) > 0]
-    return np.column_stack([(keys >> 32).astype(np.int32), keys.astype(np.int32)])
 
 
 def _first_seen(codes: np.ndarray) -> np.ndarray:

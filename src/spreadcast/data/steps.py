@@ -43,7 +43,8 @@ class Sequences:
     @classmethod
     def of(cls, log: Cascades) -> "Sequences":
         """Every cascade of the log that has an event, under the log's own codes."""
-        order = np.argsort(log.cascade, kind="stable")
+        order = np.sort(log.cascade.astype(np.int64) << 32 | np.arange(len(log)))
+        order &= 0xFFFFFFFF  # as a stable argsort, and several times faster
         sizes = np.bincount(log.cascade)
         cascade = np.flatnonzero(sizes).astype(np.int32)
         starts = np.concatenate([[0], np.cumsum(sizes[cascade])])

@@ -8,32 +8,55 @@ import numpy as np
 import polars as pl
 
 
+def _hashes(ids: list[str]) -> np.ndarray:
+    return np.fromiter(map(hash, ids), np.int64, len(ids))
+
+
 class Vocabulary:
     """Distinct ids, numbered from 0 in the order given. It only ever grows."""
 
     def __init__(self, ids: Iterable[str] | pl.Series = ()) -> None:
         self.ids: list[str] = ids.to_list() if isinstance(ids, pl.Series) else list(ids)
 
+    def __reduce__(self) -> tuple[type, tuple[list[str]]]:
+        return Vocabulary, (self.ids,)  # without the index, since hashes differ between processes
+
     def __len__(self) -> int:
         return len(self.ids)
 
     @cached_property
-    def _code_of(self) -> dict[str, int]:
-        return dict(zip(self.ids, range(len(self.ids)), strict=True))
+    def _index(self) -> tuple[np.ndarray, np.ndarray, dict[str, int]]:
+        """Sorted hashes, their codes, and a dict of the ids that share a hash or came later.
+
+        For a million ids, this is built several times faster than a dict of them all.
+        """
+        hashes = _hashes(self.ids)
+        codes = np.argsort(hashes)
+        hashes = hashes[codes]
+        hidden = codes[1:][hashes[1:] == hashes[:-1]].tolist()
+        return hashes, codes, {self.ids[code]: code for code in hidden}
 
     def encode(self, ids: Iterable[str]) -> np.ndarray:
         """The int32 code of each id, and -1 for an unknown one."""
-        code_of = self._code_of
-        return np.array([code_of.get(name, -1) for name in ids], np.int32)
+        ids, (hashes, codes, others) = list(ids), self._index
+        if not len(codes):
+            return np.array([others.get(name, -1) for name in ids], np.int32)
+        guesses = codes.take(np.searchsorted(hashes, _hashes(ids)), mode="clip").tolist()
+        found = [
+            code if self.ids[code] == name else others.get(name, -1)
+            for name, code in zip(ids, guesses, strict=True)
+        ]
+        return np.array(found, np.int32)
 
     def add(self, ids: Iterable[str]) -> np.ndarray:
         """Like `encode`, but unknown ids get the next free codes."""
-        ids, code_of = list(ids), self._code_of
-        for name in ids:
-            if name not in code_of:
-                code_of[name] = len(self.ids)
-                self.ids.append(name)
-        return self.encode(ids)
+        ids, others = list(ids), self._index[2]
+        codes = self.encode(ids)
+        for row in np.flatnonzero(codes < 0).tolist():
+            codes[row] = code = others.setdefault(ids[row], len(self.ids))
+            if code == len(self.ids):
+                self.ids.append(ids[row])
+        return codes
 
     def decode(self, codes: np.ndarray) -> pl.Series:
         return pl.Series([self.ids[code] for code in codes.tolist()], dtype=pl.String)

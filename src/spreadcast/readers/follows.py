@@ -6,7 +6,7 @@ from dataclasses import replace
 import numpy as np
 import polars as pl
 
-from spreadcast.data.cascades import Cascades
+from spreadcast.data.cascades import Cascades, distinct_pairs
 from spreadcast.data.vocabulary import Vocabulary
 from spreadcast.errors import InputError
 from spreadcast.readers.ids import number_ids
@@ -61,7 +61,7 @@ def with_follows(log: Cascades, table: Table) -> Cascades:
             "Use the same kind of id in both, names or numbers, spelled alike."
         )
 
-    follows = _distinct_pairs(follower, followee)
+    follows = distinct_pairs(follower, followee)
     selves = int(np.count_nonzero(follower == followee))
     dropped = {
         **{f"follows: {reason}": count for reason, count in table.dropped.items()},
@@ -74,16 +74,6 @@ def with_follows(log: Cascades, table: Table) -> Cascades:
         dropped=log.reading.dropped | {why: count for why, count in dropped.items() if count},
     )
     return replace(log, users=Vocabulary(ids), follows=follows, reading=reading)
-
-
-def _distinct_pairs(follower: np.ndarray, followee: np.ndarray) -> np.ndarray:
-    """Sorted int32 (links, 2), without repeats or self-links."""
-    keys = np.column_stack([followee, follower]).view("<i8").ravel()
-    keys.sort()
-    pairs = keys.view(np.int32).reshape(-1, 2)
-    keep = pairs[:, 0] != pairs[:, 1]
-    keep[1:] &= keys[1:] != keys[:-1]
-    return np.ascontiguousarray(keys[keep].view(np.int32).reshape(-1, 2)[:, ::-1])
 
 
 def _starts_with_unknown_header(table: Table, known: pl.Series) -> bool:
