@@ -1,38 +1,26 @@
-"""Time simulation and seed choice beside CyNetDiff and PyNetIM, and alone on large graphs.
+"""Time simulation and seed choice beside CyNetDiff and PyNetIM.
 
     pip install -e '.[peers]'
     python benchmarks/simulation.py spread --data DATA
     python benchmarks/simulation.py seeds --data DATA
-    python benchmarks/simulation.py scale
 
 Every program gets its graph ready beforehand, and is timed on the same seeds.
 """
 
 import argparse
 import array
-import resource
-import time
 from functools import partial
 from pathlib import Path
 
 import networkx as nx
 import numpy as np
 import polars as pl
-from scipy import sparse
+from measuring import timed
 
 import spreadcast as sc
-from spreadcast.data.cascades import Cascades
-from spreadcast.data.clock import Clock
 from spreadcast.data.export import to_text
-from spreadcast.data.vocabulary import Vocabulary
 
 SEEDS = 50
-
-
-def timed(work, clock=time.perf_counter):
-    began = clock()
-    result = work()
-    return result, clock() - began
 
 
 def graphs(data):
@@ -102,8 +90,8 @@ def compare_spread(data):
             for turn in range(5):  # the first two warm up and find the pace
                 for program, run in programs.items():
                     runs = max(int(rates[program] / 3), 20) if turn > 1 else 20 + 80 * turn
-                    means[program], seconds = timed(partial(run, runs))
-                    rates[program] = max(rates[program], runs / seconds)
+                    means[program], cost = timed(run, runs)
+                    rates[program] = max(rates[program], runs / cost.seconds)
             yield {
                 "graph": name,
                 "model": model,
@@ -123,15 +111,15 @@ def compare_seeds(data):
             continue
         netim = netim_graph(graph)
         sc.choose_seeds([("a", "b", 0.5)], 1)  # loads the compiled code
-        chosen, seconds = timed(
-            partial(sc.choose_seeds, graph, SEEDS, threads=1), time.process_time
-        )
-        choices = [("Spreadcast", chosen["node"], seconds)]
+        chosen, cost = timed(sc.choose_seeds, graph, SEEDS, threads=1)
+        choices = [("Spreadcast", chosen["node"], cost.cpu_seconds)]
         choices += [("degree", graph.nodes.decode(np.argsort(-graph.degree)[:SEEDS]), None)]
         for epsilon in (0.5, 0.2):
             imm = IMMAlgorithm(netim, "IC", epsilon, random_seed=0)
-            found, seconds = timed(partial(imm.run, SEEDS), time.process_time)
-            choices += [(f"IMM {epsilon}", graph.nodes.decode(np.array(list(found))), seconds)]
+            found, cost = timed(imm.run, SEEDS)
+            choices += [
+                (f"IMM {epsilon}", graph.nodes.decode(np.array(list(found))), cost.cpu_seconds)
+            ]
         for method, seeds, seconds in choices:
             spread = sc.simulate(graph, seeds, runs=4000, rng=1)
             yield {
@@ -143,48 +131,8 @@ def compare_seeds(data):
             }
 
 
-def large_matrix(nodes):
-    """20 edges a node from skewed sources, and node 0, which everybody follows."""
-    rng = np.random.default_rng(0)
-    source = np.r_[rng.random(19 * nodes) ** 2 * nodes, np.zeros(nodes)].astype(np.int32)
-    target = np.r_[rng.integers(nodes, size=19 * nodes), np.arange(nodes)].astype(np.int32)
-    return sparse.csr_array((np.ones(len(source)), (source, target)), (nodes, nodes))
-
-
-def large_log(graph):
-    """As many events as nodes. Half of them are in one cascade, the rest in pairs on an edge."""
-    rng, nodes = np.random.default_rng(0), len(graph)
-    edges = rng.choice(len(graph.target), nodes // 4, replace=False)
-    user = np.r_[np.arange(nodes // 2), graph.source[edges], graph.target[edges]].astype(np.int32)
-    pairs = np.arange(1, len(edges) + 1)
-    cascade = np.r_[np.zeros(nodes // 2), pairs, pairs].astype(np.int32)
-    times, parent = np.arange(len(user), dtype=float), np.full(len(user), -1, np.int32)
-    names, follows = Vocabulary(map(str, range(len(edges) + 1))), np.c_[graph.target, graph.source]
-    return Cascades(cascade, user, times, parent, names, graph.nodes, Clock("order"), follows)
-
-
-def measure_scale(_):
-    """CPU seconds. A model's first call includes laying out the graph."""
-    for turn, nodes in enumerate((1000, 100_000, 1_000_000)):  # the first loads the compiled code
-        reading = partial(sc.read_graph, large_matrix(nodes), "weighted-cascade")
-        graph, seconds = timed(reading, time.process_time)
-        ordinary = range(nodes - SEEDS, nodes)
-        jobs = {
-            "ic, 10,000 runs": partial(sc.simulate, graph, ordinary, "ic"),
-            "lt, 10,000 runs": partial(sc.simulate, graph, ordinary, "lt"),
-            "ic, 10 from the hub": partial(sc.simulate, graph, 0, "ic", 10),
-            "lt, 10 from the hub": partial(sc.simulate, graph, 0, "lt", 10),
-            "seeds": partial(sc.choose_seeds, graph, SEEDS),
-            "learn": partial(sc.learn_graph, large_log(graph)),
-        }
-        row = {name: timed(job, time.process_time)[1] for name, job in jobs.items()}
-        peak = resource.getrusage(resource.RUSAGE_SELF).ru_maxrss // 1024
-        if turn:
-            yield {"nodes": nodes, "read": seconds, **row, "peak MB": peak}
-
-
 if __name__ == "__main__":
-    parts = {"spread": compare_spread, "seeds": compare_seeds, "scale": measure_scale}
+    parts = {"spread": compare_spread, "seeds": compare_seeds}
     parser = argparse.ArgumentParser(description=__doc__.partition("\n")[0])
     parser.add_argument("part", choices=parts)
     parser.add_argument("--data", type=Path, help="the benchmark data, for the real graphs")

@@ -32,4 +32,4 @@ def read(tmp_path_factory):
 @pytest.fixture(scope="session")
 def exporter():
     """The benchmark's writers, one for each format."""
-    return SimpleNamespace(**runpy.run_path(HERE.parents[1] / "benchmarks" / "paper_readers.py"))
+    return SimpleNamespace(**runpy.run_path(HERE.parents[1] / "benchmarks" / "paper_formats.py"))

@@ -1,24 +1,11 @@
-"""How fast each bibliography format is read, and in how much memory.
+"""A simulated bibliography, written as each source exports it."""
 
-    python benchmarks/paper_readers.py [--papers 50000] [--format "dblp XML"]... [--data DIR]
-
-Writes a simulated bibliography in each format and reads it in a fresh process. `--peers` also
-times rispy, Biopython and bibtexparser, where installed. `--data` adds `DIR/papers/dblp-full`.
-"""
-
-import argparse
 import csv
-import gzip
 import io
 import json
-import subprocess
-import sys
-import tempfile
 import textwrap
 from collections.abc import Callable, Iterable, Iterator
 from html.entities import codepoint2name
-from importlib.util import find_spec
-from pathlib import Path
 from typing import NamedTuple
 from xml.sax.saxutils import escape
 
@@ -195,23 +182,6 @@ WRITERS: dict[str, Callable[[list[Paper]], Iterator[str]]] = {
     "AMiner": aminer,
     "CSV": table,
 }
-_OURS = ("from spreadcast.readers.papers import read_papers", "read_papers(path)")
-_PEERS = {
-    "MEDLINE": ("from Bio import Medline", "list(Medline.parse(open(path)))"),
-    "RIS": ("import rispy", "rispy.load(open(path))"),
-    "BibTeX": (
-        "import bibtexparser as b",
-        "b.parse_file(path, append_middleware=[b.middlewares.LatexDecodingMiddleware()])",
-    ),
-}
-_TIMER = """
-import sys, time
-{}
-path, start = sys.argv[1], time.process_time()
-{}
-peak = next(line for line in open("/proc/self/status") if line.startswith("VmHWM"))
-print(time.process_time() - start, int(peak.split()[1]) / 1024)
-"""
 
 
 def simulated_papers(count: int) -> list[Paper]:
@@ -222,40 +192,3 @@ def simulated_papers(count: int) -> list[Paper]:
         abstract = ". ".join(rows[(number * step) % count][0] for step in range(1, 13))
         papers.append(Paper(number, title, year, authors, venue, abstract))
     return papers
-
-
-def measure(label: str, path: Path, size: int, program: tuple[str, str] = _OURS) -> None:
-    command = [sys.executable, "-c", _TIMER.format(*program), path]
-    seconds, peak = map(float, subprocess.check_output(command).split())
-    megabytes = size / 1e6
-    print(f"{label:24}{megabytes:8.0f}{seconds:8.2f}{megabytes / seconds:8.1f}{peak:9.0f}")
-
-
-def main() -> None:
-    parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("--papers", type=int, default=50_000)
-    parser.add_argument("--format", action="append", choices=WRITERS)
-    parser.add_argument("--peers", action="store_true")
-    parser.add_argument("--data", type=Path)
-    options = parser.parse_args()
-    papers = simulated_papers(options.papers)
-    print(f"{'':24}{'MB':>8}{'CPU s':>8}{'MB/s':>8}{'peak MB':>9}")
-    with tempfile.TemporaryDirectory() as folder:
-        path = Path(folder) / "export"
-        for name in options.format or WRITERS:
-            with path.open("w", encoding="utf-8", newline="") as file:
-                file.writelines(WRITERS[name](papers))
-            size = path.stat().st_size
-            measure(name, path, size)
-            if options.peers and name in _PEERS and find_spec(peer := _PEERS[name][0].split()[1]):
-                measure(f"  {peer}", path, size, _PEERS[name])
-            if "XML" in name:
-                path.write_bytes(gzip.compress(path.read_bytes(), 1))
-                measure(f"{name}, gzipped", path, size)
-    if options.data:
-        parts = options.data / "papers" / "dblp-full"
-        measure("dblp-full, Parquet", parts, sum(part.stat().st_size for part in parts.iterdir()))
-
-
-if __name__ == "__main__":
-    main()
