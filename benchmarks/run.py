@@ -62,13 +62,14 @@ def measure(job, name, way, options):
     return True
 
 
-def latest_results(path, jobs):
+def latest_results(path, jobs, cpu):
     """{(job, way, label): {input: cost}}, in the order of the jobs."""
     rows, names = {}, [job.name for job in jobs]
     for row in map(json.loads, path.read_text().splitlines() if path.exists() else []):
         if row["job"] in names:
             costs = rows.setdefault((row["job"], row["way"], row["label"]), {})
-            costs[row["input"]] = Cost(*(row[field] for field in Cost._fields))
+            seconds = row["cpu_seconds" if cpu else "seconds"]
+            costs[row["input"]] = Cost(seconds, row["cpu_seconds"], row["peak_gb"])
     return dict(sorted(rows.items(), key=lambda r: (names.index(r[0][0]), WAYS.index(r[0][1]))))
 
 
@@ -115,6 +116,7 @@ def main():
     parser.add_argument("--data", type=Path, help="the benchmark data, for twitter and memetracker")
     parser.add_argument("--peers", action="store_true", help="add rispy, Biopython, bibtexparser")
     parser.add_argument("--folder", type=Path, default=Path("build/benchmarks"))
+    parser.add_argument("--cpu", action="store_true", help="show CPU time, not time on the clock")
     parser.add_argument("--show", action="store_true", help="run nothing; print what is stored")
     options = parser.parse_args()
     jobs = [
@@ -134,7 +136,7 @@ def main():
     if not runs:
         parser.error("no job fits these options; twitter and memetracker need --data")
     succeeded = [] if options.show else [measure(*run, options) for run in runs]
-    results = latest_results(options.folder / "results.jsonl", jobs)
+    results = latest_results(options.folder / "results.jsonl", jobs, options.cpu)
     print("\n".join(filter(None, (table(results, group) for group in GROUPS.values()))), end="")
     sys.exit(not all(succeeded))
 

@@ -2,7 +2,7 @@
 
 from dataclasses import dataclass
 from functools import cached_property
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 import numpy as np
 
@@ -204,10 +204,9 @@ class History:
 
     @classmethod
     def from_arrays(cls, arrays: Arrays, clock: Clock) -> "History":
-        ids: dict[str, Any] = {
-            name: Vocabulary.from_array(arrays[name]) for name in ("users", "cascade_ids")
-        }
-        return cls(Cascades(**(arrays | ids), clock=clock))
+        events = Events(*(arrays[name] for name in Events._fields))
+        ids, users = (Vocabulary.from_array(arrays[name]) for name in ("cascade_ids", "users"))
+        return cls(Cascades(*events, ids, users, clock, arrays["follows"]))
 
 
 def _pairs(events: Events) -> np.ndarray:
