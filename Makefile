@@ -2,16 +2,22 @@ PYTHON ?= python3
 BIN := .venv/bin
 READY := .venv/ready
 
-.PHONY: demo test
+.PHONY: demo test fresh
 
-demo: $(READY)
+demo: fresh
 	$(BIN)/spreadcast demo -o demo
 
-test: $(READY)
+test: fresh
 	$(BIN)/ruff check .
 	$(BIN)/ruff format --check .
 	$(BIN)/mypy
 	$(BIN)/pytest
+
+# Numba's cache misses an edit to a compiled function that is called from another file.
+fresh: .venv/fresh
+.venv/fresh: $(READY) $(shell find src -name '*.py')
+	find src -name '*.nb[ci]' -delete
+	touch $@
 
 $(READY): pyproject.toml constraints.txt
 	$(PYTHON) -m venv .venv

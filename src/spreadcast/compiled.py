@@ -1,6 +1,5 @@
 """Compiled loops: cached on disk, and free of the GIL so that plain threads run them."""
 
-import os
 from collections.abc import Callable, Iterable
 from concurrent.futures import ThreadPoolExecutor
 from typing import Any, TypeVar
@@ -29,7 +28,7 @@ inlined = kernel(_nrt=False, forceinline=True)
 
 def default_threads() -> int:
     """The cores that this process may use, or `NUMBA_NUM_THREADS` where that is set."""
-    return int(os.environ.get("NUMBA_NUM_THREADS") or numba.config.NUMBA_DEFAULT_NUM_THREADS)
+    return int(numba.config.NUMBA_NUM_THREADS)  # type: ignore[attr-defined]
 
 
 def in_threads(work: Callable[[T], R], jobs: Iterable[T], threads: int | None = None) -> list[R]:

@@ -7,13 +7,10 @@ import numpy as np
 
 from spreadcast.cascade.history import History
 from spreadcast.cascade.ranker import traits, votes
+from spreadcast.cascade.ranker.columns import CONTEXT, EVIDENCE, VOTES, Context
 from spreadcast.cascade.ranker.layout import (
-    CONTEXT,
-    EVIDENCE,
     ROW_BLOCK,
     VOTE_COLUMNS,
-    VOTES,
-    C,
     Index,
     Question,
     Scale,
@@ -116,7 +113,7 @@ class Gatherer:
     def sample(
         self, prefixes: Prefixes, targets: np.ndarray, draws: np.ndarray, out: Evidence
     ) -> None:
-        """Fill a blank `out` with each target and a sample of its rivals, from one draw in [0, 1)."""
+        """Fill a blank `out` with each target and a sample of its rivals. Draws are in [0, 1)."""
         try:
             desk = self._idle_desks.pop()
         except IndexError:
@@ -239,18 +236,18 @@ def _present(index: Index, scale: Scale, own: int, now: float, until: float) -> 
 @kernel(_nrt=False)
 def _describe_prefix(index: Index, q: Question, context: np.ndarray) -> None:
     latest = q.time[q.last]
-    context[C.position] = q.last - q.first + 1
-    context[C.elapsed] = apart(q.scale, latest, q.time[q.first])
-    context[C.quiet] = apart(q.scale, q.now, latest)
+    context[Context.position] = q.last - q.first + 1
+    context[Context.elapsed] = apart(q.scale, latest, q.time[q.first])
+    context[Context.quiet] = apart(q.scale, q.now, latest)
     for column, back in (
-        (C.span_1, 1),
-        (C.span_2, 2),
-        (C.span_4, 4),
-        (C.span_8, 8),
-        (C.span_16, 16),
+        (Context.span_1, 1),
+        (Context.span_2, 2),
+        (Context.span_4, 4),
+        (Context.span_8, 8),
+        (Context.span_16, 16),
     ):
         context[column] = apart(q.scale, latest, q.time[max(q.first, q.last - back)])
-    for column, entry in ((C.latest_followers, q.last), (C.first_followers, q.first)):
+    for column, entry in ((Context.latest_followers, q.last), (Context.first_followers, q.first)):
         low, high = linked(index.followers, q.user[entry])
         context[column] = high - low
 
@@ -267,7 +264,7 @@ def _score_cheaply(desk: Desk, weights: np.ndarray, context: np.ndarray) -> None
         if barred:
             for column in range(VOTE_COLUMNS):
                 value[row, column] = 0
-    context[C.voted] = voted
+    context[Context.voted] = voted
     for column in range(len(worth)):
         worth[column] = 0
     for block in range(0, size, ROW_BLOCK):

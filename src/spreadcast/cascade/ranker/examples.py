@@ -1,7 +1,5 @@
 """Choosing the steps to learn from, and gathering their evidence."""
 
-from dataclasses import fields, replace
-
 import numpy as np
 
 from spreadcast.cascade.ranker.evidence import Evidence, Gatherer
@@ -47,11 +45,8 @@ def with_quiet_steps(steps: Steps, scale: Scale, draw: np.random.Generator) -> S
     waiting = np.flatnonzero(now < times[steps.last + 1])
     silence = np.round((now - steps.now)[waiting] * scale.ticks_per_unit)
     rows = waiting[weighted_sample(silence**0.3, int(_QUIET_SHARE * len(steps)), draw)]
-    later = replace(steps, now=now, until=now).take(rows)
-    names = [field.name for field in fields(steps) if field.name != "sequences"]
-    both = replace(
-        steps, **{name: np.append(getattr(steps, name), getattr(later, name)) for name in names}
-    )
+    both = steps.take(np.append(np.arange(len(steps)), rows))
+    both.now[len(steps) :] = both.until[len(steps) :] = now[rows]
     return both.take(np.lexsort((both.length, both.sequence)))
 
 

@@ -6,10 +6,11 @@ import numpy as np
 
 from spreadcast.cascade.history import History
 from spreadcast.cascade.ranker import next_user, outlook
+from spreadcast.cascade.ranker.columns import KINDS, VOTES, Kind
 from spreadcast.cascade.ranker.evidence import Evidence, Gatherer, time_scale
 from spreadcast.cascade.ranker.examples import gather, some_steps, with_quiet_steps
 from spreadcast.cascade.ranker.inputs import measure, scaled
-from spreadcast.cascade.ranker.layout import KINDS, VOTES, Kind, Scale
+from spreadcast.cascade.ranker.layout import Scale
 from spreadcast.cascade.ranker.network import one_blas_thread
 from spreadcast.cascade.selection import keep_best
 from spreadcast.compiled import in_threads

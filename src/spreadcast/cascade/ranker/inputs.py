@@ -4,8 +4,8 @@ from typing import NamedTuple
 
 import numpy as np
 
+from spreadcast.cascade.ranker.columns import KINDS, VOTES, Kind
 from spreadcast.cascade.ranker.evidence import Evidence
-from spreadcast.cascade.ranker.layout import KINDS, VOTES, Kind
 from spreadcast.data.model_file import Arrays
 
 _ROWS_TO_MEASURE = 40_000

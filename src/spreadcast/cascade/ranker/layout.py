@@ -1,10 +1,6 @@
-"""The ranker's evidence by name, and the structures that its compiled loops pass around.
+"""The structures that the ranker's compiled loops pass around."""
 
-All values are counts, shares or closenesses, and never negative. Times are in typical gaps.
-"""
-
-from enum import IntEnum
-from typing import Literal, NamedTuple
+from typing import NamedTuple
 
 import numpy as np
 
@@ -12,45 +8,7 @@ from spreadcast.cascade.history import Events, Links
 from spreadcast.cascade.timelines import Timelines
 from spreadcast.compiled import inlined, kernel
 
-Kind = Literal["order", "similar", "overlap", "follows", "reposts", "activity", "timing"]
-
-# Votes flow from the prefix to any number of users. Their weighted sum picks the shortlist.
-_VOTES: dict[Kind, str] = {
-    "order": "next after after_soon before beside_lately after_earlier before_earlier after_first",
-    "similar": "alike alike_next alike_before alike_lately echo echo_next twin twin_next",
-    "follows": "followee followee_latest followee_small follower follower_latest",
-    "reposts": "reposted reposted_latest",
-    "activity": "lately soon popular",
-}
-# Traits are looked up for the shortlisted users only.
-_TRAITS: dict[Kind, str] = {
-    "activity": "events back_1 back_2 back_4 back_8 back_16 ahead_1 ahead_3 tenure",
-    "timing": "early starts quick position_match delay_match still_due",
-    "overlap": "shared shared_most shared_recent shared_recent_most shared_last shared_lately "
-    "shared_later with_latest with_first sampled",
-    "follows": "joined_followees followees followers followee_place followee_time",
-}
-_CONTEXT = (
-    "position elapsed quiet span_1 span_2 span_4 span_8 span_16 latest_events first_events "
-    "usual_events strangers newcomers pace latest_final latest_rest first_rest alike_final "
-    "alike_rest echo_final echo_rest twin_final twin_rest twin_wait best_alike best_echo "
-    "latest_followers first_followers voted"
-)
-
-
-def _names(groups: dict[Kind, str]) -> list[str]:
-    return " ".join(groups.values()).split()
-
-
-VOTES = len(_names(_VOTES))
-VOTE_COLUMNS, ROW_BLOCK = 32, 8  # the tally is padded, so that loops over it vectorise
-KINDS = np.array(
-    [kind for groups in (_VOTES, _TRAITS) for kind, names in groups.items() for _ in names.split()]
-)
-# Columns of a candidate's evidence, and of a prefix's context, which begins with the votes' totals.
-E = IntEnum("E", _names(_VOTES) + _names(_TRAITS), start=0)  # type: ignore[misc]
-C = IntEnum("C", _CONTEXT, start=VOTES)  # type: ignore[misc]
-EVIDENCE, CONTEXT = len(KINDS), VOTES + len(_CONTEXT.split())
+VOTE_COLUMNS, ROW_BLOCK = 32, 8  # the tally of votes is padded, so that loops over it vectorise
 
 
 class Index(NamedTuple):
@@ -109,7 +67,7 @@ class Tally(NamedTuple):
 
 
 @inlined
-def row_for(tally: Tally, key: int) -> int:
+def row_for(tally: Tally, key: int) -> np.uint32:
     # No branch, since whether a key is new cannot be predicted. Unsigned indices need no check.
     row, size = tally.row_of[np.uint32(key)], tally.size[0]
     new = (row == 0) & (size + 1 < len(tally.keys))

@@ -155,9 +155,7 @@ class Ranker(CascadeModel):
     def _outlook(self, horizon: float) -> tuple[Arrays, float]:
         if horizon > self.longest_horizon:
             longest = self.history.clock.show_duration(self.longest_horizon)
-            warn(
-                f"The log shows no growth further ahead than {longest}, so the forecast stops there."
-            )
+            warn(f"The log shows no growth beyond {longest}, so the forecast stops there.")
         return self._outlook_weights, horizon * self._scale.ticks_per_unit
 
     def _for_each_batch(
@@ -196,7 +194,7 @@ class Ranker(CascadeModel):
         out.target_probability[:] = np.select([own >= 0, targets >= 0], [own, floor], out.newcomer)
         filled = (out.user != UNKNOWN).sum(axis=1)
         candidates = self.history.known_by(prefixes.until) - evidence.joined + self.ends
-        for row in np.flatnonzero(filled < np.minimum(k, candidates)):
+        for row in np.flatnonzero(filled < np.minimum(k, candidates)).tolist():
             voted, unvoted = self._off_shortlist(prefixes, row, evidence.order[row])
             rest = np.append(voted, unvoted)
             shown = rest[: k - filled[row]]

@@ -7,9 +7,9 @@ from typing import NamedTuple
 
 import numpy as np
 
+from spreadcast.cascade.ranker.columns import CONTEXT, EVIDENCE, VOTES
 from spreadcast.cascade.ranker.evidence import TOTAL_FLOOR, Evidence
 from spreadcast.cascade.ranker.inputs import Inputs, to_inputs
-from spreadcast.cascade.ranker.layout import CONTEXT, EVIDENCE, VOTES
 from spreadcast.cascade.ranker.network import new_scorer, run_scorer, train
 from spreadcast.data.model_file import Arrays, under_prefix
 from spreadcast.data.steps import END, UNKNOWN

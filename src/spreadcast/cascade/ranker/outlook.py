@@ -8,10 +8,11 @@ from typing import NamedTuple
 
 import numpy as np
 
+from spreadcast.cascade.ranker.columns import CONTEXT, EVIDENCE
 from spreadcast.cascade.ranker.evidence import Evidence
 from spreadcast.cascade.ranker.examples import quiet_spells, weighted_sample
 from spreadcast.cascade.ranker.inputs import Inputs
-from spreadcast.cascade.ranker.layout import CONTEXT, EVIDENCE, Scale, to_ticks
+from spreadcast.cascade.ranker.layout import Scale, to_ticks
 from spreadcast.cascade.ranker.network import new_scorer, run_scorer, train
 from spreadcast.cascade.timelines import first_from
 from spreadcast.compiled import kernel
@@ -22,7 +23,8 @@ RUNGS = 14
 # Growth falls in one of these bands: from one edge up to the next.
 EDGES = np.unique(np.append(0, np.round(1.35 ** np.arange(56)))).astype(np.int64)
 _QUIET_SHARE = 0.35
-_PACE_COLUMNS = 5
+_PACE_COLUMNS = 6
+_FEWEST_VISITS = 90_000  # of examples; a small log gets more epochs, to learn the horizons' shape
 _UNITS, _RATE = [32, 24], 3e-3
 
 
@@ -53,19 +55,21 @@ def oversize(prefixes: Prefixes, learned: Arrays) -> np.ndarray:
 
 
 def pace(prefixes: Prefixes, learned: Arrays, scale: Scale) -> np.ndarray:
-    """(q, RUNGS, columns): each horizon against the cascade's age, silence and latest growth."""
+    """(q, RUNGS, columns): each horizon against the cascade's age, silence, growth and size."""
     now, times = _ticks(prefixes.now, scale)[:, None], prefixes.sequences.time
     length, rungs = prefixes.length[:, None], learned["rungs"]
     lately = length - np.minimum(_members_by(prefixes, now - rungs, scale), length)
     elapsed, quiet = (
         now - _ticks(times[at], scale)[:, None] for at in (prefixes.first, prefixes.last)
     )
+    factor = oversize(prefixes, learned)[:, None]
     columns = [
         np.linspace(-1.5, 1.5, RUNGS),
         np.log1p(rungs / (elapsed + rungs[0])) / 3,
         np.log1p(rungs / (quiet + rungs[0])) / 3,
-        np.log1p(lately / oversize(prefixes, learned)[:, None]),
+        np.log1p(lately / factor),
         lately / length,
+        np.log(length / factor) / 2 - 1,
     ]
     return np.stack(np.broadcast_arrays(*columns), axis=2).astype(np.float32)
 
@@ -115,7 +119,10 @@ def fit_growth(
         weight=np.ones(band.shape, np.float32),
     )
     weights = new_scorer(CONTEXT, _PACE_COLUMNS, _UNITS, bands, 0, draw)
-    fitted = _fit_hazards(examples, weights, draw, epochs=6, decay=1.5)
+    # Among few cascades the context tells them apart, and the network would learn each by heart.
+    blur = min(2.0, (300 / len(prefixes.sequences)) ** 0.5)
+    epochs = min(max(6, _FEWEST_VISITS // len(prefixes)), 300)
+    fitted = _fit_hazards(examples, weights, draw, epochs, decay=1.5, blur=blur)
     return learned | with_prefix("growing", fitted)
 
 
@@ -126,7 +133,12 @@ def _coverage(prefixes: Prefixes, scale: Scale) -> tuple[np.ndarray, np.ndarray,
 
 
 def _fit_hazards(
-    examples: _Survival, weights: Arrays, draw: np.random.Generator, epochs: int, decay: float
+    examples: _Survival,
+    weights: Arrays,
+    draw: np.random.Generator,
+    epochs: int,
+    decay: float,
+    blur: float = 0.0,
 ) -> Arrays:
     """Output j is the logit of "it happens at stage j, given that it has not before"."""
     bias = weights["scoring.b2"]
@@ -141,6 +153,7 @@ def _fit_hazards(
 
     def gradient(rows: np.ndarray) -> Arrays:
         context, value, start, stage, covered, weight = (array[rows] for array in examples)
+        context += np.float32(blur) * draw.standard_normal(context.shape, np.float32)
         logits, extras, backward = run_scorer(weights, context, value)
         error = _logistic(logits + start[:, :, None]) - (stage[:, :, None] == stages)
         error *= np.minimum(stage + 1, covered)[:, :, None] > stages

@@ -6,8 +6,9 @@ from functools import cached_property
 import numpy as np
 
 from spreadcast.cascade.history import History, Links
+from spreadcast.cascade.ranker.columns import KINDS, VOTES
 from spreadcast.cascade.ranker.evidence import TOTAL_FLOOR, Evidence
-from spreadcast.cascade.ranker.layout import KINDS, VOTES
+from spreadcast.cascade.ranker.layout import linked
 from spreadcast.cascade.ranker.votes import AFTER, BEFORE, ORDER_SOURCES
 from spreadcast.data.steps import Prefixes, ranges
 
@@ -104,7 +105,8 @@ class Case:
         _, _, positions = self._record(user)
         if len(positions) < 2:
             return ""
-        return f"usually joins as number {np.median(positions) + 1:.0f}, over {len(positions)} cascades"
+        usual = np.median(positions) + 1
+        return f"usually joins as number {usual:.0f}, over {len(positions)} cascades"
 
     def paths(self, user: int) -> list[tuple[int, str]]:
         """The joined users from whom a tie leads to this one, each with the kind of tie."""
@@ -141,10 +143,8 @@ class Case:
         return np.unique(self._record(self.joined)[0], return_counts=True)
 
     def _joined_among(self, links: Links, user: int) -> np.ndarray:
-        others = (
-            links.other[slice(*links.start[user : user + 2])] if user + 1 < len(links.start) else []
-        )
-        return self.joined[np.isin(self.joined, others)]
+        low, high = linked.py_func(links, user)
+        return self.joined[np.isin(self.joined, links.other[low:high])]
 
     def _joined_parents(self, user: int) -> np.ndarray:
         cascades, _, positions = self._record(user)

@@ -2,12 +2,22 @@
 
 import numpy as np
 
-from spreadcast.cascade.ranker.layout import E, Index, Question, Tally, apart, linked
+from spreadcast.cascade.ranker.columns import Clue
+from spreadcast.cascade.ranker.layout import Index, Question, Tally, apart, linked
 from spreadcast.cascade.ranker.votes import ALIKE, ANCHOR, ECHO, FIRST, LATEST, Desk, visible_end
 from spreadcast.cascade.timelines import Timelines, find, first_from
 from spreadcast.compiled import inlined, kernel
 
 OVERLAP_EVENTS, TIMING_EVENTS, FOLLOWEES = 32, 6, 1024
+_NEAREST = (
+    (Clue.back_1, -1),
+    (Clue.back_2, -2),
+    (Clue.back_4, -4),
+    (Clue.back_8, -8),
+    (Clue.back_16, -16),
+    (Clue.ahead_1, 0),
+    (Clue.ahead_3, 2),
+)
 INSTANT = 0.01  # in typical gaps; added wherever a span is divided by
 
 
@@ -31,16 +41,13 @@ def describe_record(index: Index, q: Question, desk: Desk, user: int, out: np.nd
     own = stop if own < 0 else own
     pivot = first_from(by_user.time, start, stop, np.nextafter(q.present, np.inf))
     pivot, stop = pivot - (own < pivot), stop - (own < stop)  # now indices that skip `own`
-    out[E.events] = stop - start
-    for column, offset in (
-        (E.back_1, -1), (E.back_2, -2), (E.back_4, -4), (E.back_8, -8), (E.back_16, -16),
-        (E.ahead_1, 0), (E.ahead_3, 2),
-    ):  # fmt: skip
+    out[Clue.events] = stop - start
+    for column, offset in _NEAREST:
         event = pivot + offset
         if start <= event < stop:
             out[column] = _closeness(q, by_user.time[event + (event >= own)])
     if start < pivot:
-        out[E.tenure] = apart(q.scale, q.present, by_user.time[start + (start >= own)])
+        out[Clue.tenure] = apart(q.scale, q.present, by_user.time[start + (start >= own)])
 
     _describe_overlap(by_user, desk.matches, start, pivot, stop, own, out)
     _describe_timing(by_user, index.by_cascade, q, start, pivot, stop, own, out)
@@ -63,10 +70,10 @@ def _describe_overlap(
         lately += alike / np.float32(1 + abs(2 * (event - pivot) + 1))
         later += echo * np.float32(np.float32(by_user.extra[at]) > matches.value[row, ANCHOR])
         latest, first = latest + matches.value[row, LATEST], first + matches.value[row, FIRST]
-    out[E.sampled], out[E.shared], out[E.shared_most] = high - low, shared, most
-    out[E.shared_recent], out[E.shared_recent_most] = echoes, most_echo
-    out[E.shared_last], out[E.shared_lately], out[E.shared_later] = last, lately, later
-    out[E.with_latest], out[E.with_first] = latest, first
+    out[Clue.sampled], out[Clue.shared], out[Clue.shared_most] = high - low, shared, most
+    out[Clue.shared_recent], out[Clue.shared_recent_most] = echoes, most_echo
+    out[Clue.shared_last], out[Clue.shared_lately], out[Clue.shared_later] = last, lately, later
+    out[Clue.with_latest], out[Clue.with_first] = latest, first
 
 
 @inlined
@@ -87,29 +94,29 @@ def _describe_timing(
         at = event + (event >= own)
         position, began = by_user.extra[at], by_cascade.start[by_user.key[at]]
         if position == 0:
-            out[E.starts] += share
+            out[Clue.starts] += share
             continue
         delay = INSTANT + apart(q.scale, by_user.time[at], by_cascade.time[began])
         gap = apart(q.scale, by_user.time[at], by_cascade.time[began + position - 1])
-        out[E.early] += share / position
-        out[E.quick] += share / (1 + gap)
-        out[E.position_match] += share * _match(position, q.last - q.first + 1)
-        out[E.delay_match] += share * _match(delay, elapsed)
-        out[E.still_due] += share * (delay >= elapsed)
+        out[Clue.early] += share / position
+        out[Clue.quick] += share / (1 + gap)
+        out[Clue.position_match] += share * _match(position, q.last - q.first + 1)
+        out[Clue.delay_match] += share * _match(delay, elapsed)
+        out[Clue.still_due] += share * (delay >= elapsed)
 
 
 @kernel(_nrt=False)
 def describe_links(index: Index, q: Question, desk: Desk, user: int, out: np.ndarray) -> None:
     """The user's joined followees, counted from this side, where a hub's cap hides none."""
     low, high = linked(index.followers, user)
-    out[E.followers] = high - low
+    out[Clue.followers] = high - low
     low, high = linked(index.followees, user)
-    out[E.followees] = high - low
+    out[Clue.followees] = high - low
     joined, latest = 0, 0
     for link in range(low, min(high, low + FOLLOWEES)):
         entry = desk.joined_at[np.uint32(index.followees.other[np.uint64(link)])]
         joined, latest = joined + (entry > 0), max(latest, entry - 1)
     if joined:
-        out[E.joined_followees] = joined
-        out[E.followee_place] = 1 / (1 + q.last - latest)
-        out[E.followee_time] = 1 / (INSTANT + apart(q.scale, q.now, q.time[latest]))
+        out[Clue.joined_followees] = joined
+        out[Clue.followee_place] = 1 / (1 + q.last - latest)
+        out[Clue.followee_time] = 1 / (INSTANT + apart(q.scale, q.now, q.time[latest]))

@@ -6,16 +6,8 @@ from typing import NamedTuple
 import numpy as np
 
 from spreadcast.cascade.history import Links
-from spreadcast.cascade.ranker.layout import (
-    C,
-    E,
-    Index,
-    Question,
-    Tally,
-    apart,
-    linked,
-    row_for,
-)
+from spreadcast.cascade.ranker.columns import Clue, Context
+from spreadcast.cascade.ranker.layout import Index, Question, Tally, apart, linked, row_for
 from spreadcast.cascade.selection import keep_best
 from spreadcast.cascade.timelines import Timelines, first_from
 from spreadcast.compiled import inlined, kernel
@@ -99,25 +91,28 @@ def vote_by_order(index: Index, q: Question, votes: Tally, context: np.ndarray) 
                 row, near = row_for(votes, by_cascade.key[other]), 1 / (other - at)
                 if age == 0:
                     wait = apart(q.scale, by_cascade.time[other], by_user.time[event])
-                    value[row, E.next] += other == at + 1
-                    value[row, E.after] += near
-                    value[row, E.after_soon] += 1 / (1 + wait)
+                    value[row, Clue.next] += other == at + 1
+                    value[row, Clue.after] += near
+                    value[row, Clue.after_soon] += 1 / (1 + wait)
                 else:
-                    value[row, E.after_first if opener else E.after_earlier] += weight * near
+                    value[row, Clue.after_first if opener else Clue.after_earlier] += weight * near
                 if not opener:
-                    value[row, E.beside_lately] += weight * fresh * near
+                    value[row, Clue.beside_lately] += weight * fresh * near
             for other in range(at if opener else max(start, at - BEFORE), at):
                 row, near = row_for(votes, by_cascade.key[other]), 1 / (at - other)
                 if age == 0:
-                    value[row, E.before] += near
+                    value[row, Clue.before] += near
                 else:
-                    value[row, E.before_earlier] += weight * near
-                value[row, E.beside_lately] += weight * fresh * near
+                    value[row, Clue.before_earlier] += weight * near
+                value[row, Clue.beside_lately] += weight * fresh * near
         if age == 0:
-            context[C.latest_events], context[C.latest_rest] = count, rest / max(read, 1)
-            context[C.latest_final] = (final + 0.1) / (read + 1)
+            context[Context.latest_events], context[Context.latest_rest] = (
+                count,
+                rest / max(read, 1),
+            )
+            context[Context.latest_final] = (final + 0.1) / (read + 1)
         elif opener:
-            context[C.first_events], context[C.first_rest] = count, rest / max(read, 1)
+            context[Context.first_events], context[Context.first_rest] = count, rest / max(read, 1)
 
 
 @kernel(_nrt=False)
@@ -154,7 +149,10 @@ def match_cascades(index: Index, q: Question, matches: Tally, context: np.ndarra
         value[row, LENGTH] = stop - index.by_cascade.start[cascade]
         value[row, ALIKE] /= alike
         value[row, ECHO] /= echo
-    context[C.usual_events], context[C.strangers] = activity / sources, strangers / sources
+    context[Context.usual_events], context[Context.strangers] = (
+        activity / sources,
+        strangers / sources,
+    )
 
 
 @kernel(_nrt=False)
@@ -180,36 +178,36 @@ def vote_by_similarity(index: Index, q: Question, desk: Desk, context: np.ndarra
             if desk.joined_at[user]:
                 continue
             voted = row_for(desk.votes, user)
-            value[voted, E.alike] += alike
-            value[voted, E.echo] += echo
-            value[voted, E.twin] += twin
+            value[voted, Clue.alike] += alike
+            value[voted, Clue.echo] += echo
+            value[voted, Clue.twin] += twin
             idle = apart(q.scale, q.present, by_cascade.time[other])
-            value[voted, E.alike_lately] += (alike + echo) / (1 + idle / 10)
+            value[voted, Clue.alike_lately] += (alike + echo) / (1 + idle / 10)
             if other < at:
-                value[voted, E.alike_before] += (alike + echo) / (at - other)
+                value[voted, Clue.alike_before] += (alike + echo) / (at - other)
                 continue
             waiting += 1
             if waiting == 1:
                 wait = apart(q.scale, by_cascade.time[other], by_cascade.time[at])
-            value[voted, E.alike_next] += alike / waiting
-            value[voted, E.echo_next] += echo / waiting
-            value[voted, E.twin_next] += twin / (waiting * waiting)
+            value[voted, Clue.alike_next] += alike / waiting
+            value[voted, Clue.echo_next] += echo / waiting
+            value[voted, Clue.twin_next] += twin / (waiting * waiting)
         rest = math.log1p(waiting + stop - high)
         alikes, echoes, twins = alikes + alike, echoes + echo, twins + twin
-        context[C.alike_final] += alike * (waiting == 0)
-        context[C.echo_final] += echo * (waiting == 0)
-        context[C.twin_final] += twin * (waiting == 0)
-        context[C.alike_rest] += alike * rest
-        context[C.echo_rest] += echo * rest
-        context[C.twin_rest] += twin * rest
-        context[C.twin_wait] += twin * math.log1p(wait)
-        context[C.best_alike] = max(context[C.best_alike], alike)
-        context[C.best_echo] = max(context[C.best_echo], echo)
-    for column in (C.alike_final, C.alike_rest):
+        context[Context.alike_final] += alike * (waiting == 0)
+        context[Context.echo_final] += echo * (waiting == 0)
+        context[Context.twin_final] += twin * (waiting == 0)
+        context[Context.alike_rest] += alike * rest
+        context[Context.echo_rest] += echo * rest
+        context[Context.twin_rest] += twin * rest
+        context[Context.twin_wait] += twin * math.log1p(wait)
+        context[Context.best_alike] = max(context[Context.best_alike], alike)
+        context[Context.best_echo] = max(context[Context.best_echo], echo)
+    for column in (Context.alike_final, Context.alike_rest):
         context[column] /= alikes
-    for column in (C.echo_final, C.echo_rest):
+    for column in (Context.echo_final, Context.echo_rest):
         context[column] /= echoes
-    for column in (C.twin_final, C.twin_rest, C.twin_wait):
+    for column in (Context.twin_final, Context.twin_rest, Context.twin_wait):
         context[column] /= twins
 
 
@@ -225,12 +223,12 @@ def vote_by_links(links: Links, q: Question, votes: Tally, forward: bool) -> Non
         for link in range(low, high):
             row = row_for(votes, links.other[link])
             if forward:
-                votes.value[row, E.followee] += 1
-                votes.value[row, E.followee_latest] += faded
-                votes.value[row, E.followee_small] += small
+                votes.value[row, Clue.followee] += 1
+                votes.value[row, Clue.followee_latest] += faded
+                votes.value[row, Clue.followee_small] += small
             else:
-                votes.value[row, E.follower] += 1
-                votes.value[row, E.follower_latest] += faded
+                votes.value[row, Clue.follower] += 1
+                votes.value[row, Clue.follower_latest] += faded
 
 
 @kernel(_nrt=False)
@@ -244,8 +242,8 @@ def vote_by_reposts(by_parent: Timelines, q: Question, votes: Tally) -> None:
         for event in range(stop - 1, max(by_parent.start[user], stop - LATELY_SCAN) - 1, -1):
             if by_parent.extra[event] != q.own:
                 row = row_for(votes, by_parent.key[event])
-                votes.value[row, E.reposted] += 1
-                votes.value[row, E.reposted_latest] += FADE**age
+                votes.value[row, Clue.reposted] += 1
+                votes.value[row, Clue.reposted_latest] += FADE**age
                 read += 1
                 if read == EARLIER_CASCADES:
                     break
@@ -261,16 +259,16 @@ def vote_by_activity(index: Index, q: Question, votes: Tally, context: np.ndarra
     for event in range(pivot - 1, max(0, pivot - LATELY_SCAN) - 1, -1):
         if events.cascade[event] != q.own and read < LATELY:
             user = events.user[event]
-            votes.value[row_for(votes, user), E.lately] += 8 / (8 + read)
+            votes.value[row_for(votes, user), Clue.lately] += 8 / (8 + read)
             read, newcomers = read + 1, newcomers + (index.known_since[user] == events.time[event])
             if read == LATELY:
-                context[C.pace] = apart(q.scale, q.present, events.time[event])
+                context[Context.pace] = apart(q.scale, q.present, events.time[event])
                 break
-    context[C.newcomers] = newcomers / max(read, 1)
+    context[Context.newcomers] = newcomers / max(read, 1)
     read = 0
     for event in range(pivot, min(stop, pivot + LATELY_SCAN)):
         if events.cascade[event] != q.own:
-            votes.value[row_for(votes, events.user[event]), E.soon] += 8 / (8 + read)
+            votes.value[row_for(votes, events.user[event]), Clue.soon] += 8 / (8 + read)
             read += 1
             if read == LATELY:
                 break
@@ -278,4 +276,4 @@ def vote_by_activity(index: Index, q: Question, votes: Tally, context: np.ndarra
     for place in range(index.popular.shape[1] if passed else 0):
         user = index.popular[passed - 1, place]
         if user >= 0:
-            votes.value[row_for(votes, user), E.popular] = (16 / (16 + place)) ** 0.5
+            votes.value[row_for(votes, user), Clue.popular] = (16 / (16 + place)) ** 0.5

@@ -1,0 +1,77 @@
+"""Updating in any order gives the index that reading everything at once gives."""
+
+import numpy as np
+import polars as pl
+import pytest
+
+import spreadcast as sc
+from spreadcast.cascade.history import History, Update
+
+
+def contents(history):
+    users, cascades = [*history.users.ids, None], history.cascade_ids.ids
+
+    def listed(lines, owners, keys, extras):
+        return {
+            owners[line]: [
+                (keys[lines.key[at]], lines.time[at], extras[lines.extra[at]])
+                for at in range(lines.start[line], lines.start[line] + lines.length[line])
+            ]
+            for line in np.flatnonzero(lines.length)
+        }
+
+    return (
+        history.log.table.rows(),
+        listed(history.by_cascade, cascades, users, users),
+        listed(history.by_user, users, cascades, range(1000)),
+        listed(history.by_parent, users, users, cascades),
+        dict(zip(history.users.ids, history.known_since, strict=False)),
+    )
+
+
+def frame(*rows):
+    return pl.DataFrame(rows, ["cascade", "user", "time"], orient="row")
+
+
+@pytest.mark.parametrize("rng", range(8))
+def test_shuffled_updates_with_repeats(rng, random_events):
+    events = random_events(rng, cascades=25, users=12)
+    late_copies = events.sample(30, seed=rng).with_columns(pl.col("time") + 40.123)
+    mixed = pl.concat([events, late_copies]).sample(fraction=1, shuffle=True, seed=rng)
+    first, *others = mixed.iter_slices(7 + 5 * rng)
+    history = History(sc.read_cascades(first))
+    for part in [*others, *others[:2]]:
+        history.add(sc.read_cascades(part))
+    assert contents(history) == contents(History(sc.read_cascades(events)))
+
+
+def test_what_an_update_reports():
+    history = History(sc.read_cascades(frame(("x", "a", 1), ("x", "b", 5), ("x", "c", 6))))
+    new = frame(("x", "a", 1), ("x", "c", 2), ("x", "d", 5), ("y", "a", 0))
+    log = sc.read_cascades(new, pl.DataFrame({"follower": ["e"], "followee": ["a"]}))
+    assert history.add(log) == Update(2, 1, 1, new_users=2, new_cascades=1, new_follows=1)
+    assert history.log.table["user"].to_list() == ["a", "a", "c", "b", "d"]
+    assert history.add(log) == Update(0, 0, 4, 0, 0, 0)
+
+
+def test_events_without_times_come_last():
+    history = History(sc.read_cascades(frame(("x", "a", 0), ("y", "b", 0)).drop("time")))
+    for _ in range(2):
+        history.add(sc.read_cascades(frame(("x", "c", 0)).drop("time")))
+    assert history.log.table.rows() == [("x", "a"), ("y", "b"), ("x", "c")]
+
+
+def test_times_of_another_form_are_refused_and_nothing_changes():
+    history = History(sc.read_cascades(frame(("x", "a", "2024-01-01"))))
+    with pytest.raises(sc.InputError, match="fitted on dates"):
+        history.add(sc.read_cascades(frame(("y", "b", 17))))
+    assert history.users.ids == ["a"]
+
+
+def test_a_line_file_never_merges_with_held_cascades(tmp_path):
+    (tmp_path / "old.txt").write_text("a,1 b,2 c,3\nb,4 d,5\n")
+    (tmp_path / "new.txt").write_text("d,6 b,7\n")
+    model = sc.fit(tmp_path / "old.txt", "popular")
+    assert set(model.predict(tmp_path / "new.txt")["user"]) == {"a", "c"}
+    with pytest.raises(sc.InputError, match="no ids"):
+        model.update(tmp_path / "new.txt")
