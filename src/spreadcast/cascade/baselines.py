@@ -14,12 +14,15 @@ _SMOOTHING = 0.5
 class Popular(DenseModel):
     """Users by how many cascades they have joined."""
 
+    scores_at_once, thread_safe = 1 << 19, True  # few enough to stay in the cache
+
     def learn(self, training: Training) -> None:
         self.learned["end_share"] = np.array(np.mean(training.train.target == END))
 
     def scores(self, prefixes: Prefixes) -> np.ndarray:
-        counts, _ = _activity(self.history, prefixes.until)
-        return np.log(self._with_end(counts + np.float32(_SMOOTHING)))
+        weights = _activity(self.history, prefixes.until)
+        weights += _SMOOTHING
+        return _logs(self._with_end(weights))
 
     def _with_end(self, weights: np.ndarray) -> np.ndarray:
         if not self.ends:
@@ -38,10 +41,9 @@ class Recent(Popular):
 
     def scores(self, prefixes: Prefixes) -> np.ndarray:
         until = np.minimum(prefixes.until, np.nextafter(prefixes.now, np.inf))
-        _, latest = _activity(self.history, until)
-        age = np.minimum((prefixes.now[:, None] - latest) / self.learned["span"], 1e3)
-        # Scores are float32, so the offset keeps seconds apart among the most recent.
-        return np.log(self._with_end(1 / (1 + 1e3 * age)))
+        weights = _activity(self.history, until, latest=True)
+        _fade(weights, prefixes.now, float(self.learned["span"]))
+        return _logs(self._with_end(weights))
 
 
 class Markov(Popular):
@@ -49,22 +51,35 @@ class Markov(Popular):
 
     def scores(self, prefixes: Prefixes) -> np.ndarray:
         history = self.history
-        counts, _ = _activity(history, prefixes.until)
+        counts = _activity(history, prefixes.until)
         weights = self._with_end((counts + _SMOOTHING) / (counts + 100.0 + _SMOOTHING) / 100)
         latest, own = prefixes.sequences.user[prefixes.last], prefixes.sequences.cascade
         _add_successors(
             history.by_user, history.by_cascade, latest, own[prefixes.sequence], prefixes.until,
             self.ends, weights,
         )  # fmt: skip
-        return np.log(weights)
+        return _logs(weights)
 
 
-def _activity(history: History, until: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
-    """For each of `until` and each user: how many events came before it, and the latest's time."""
-    shape = len(until), len(history.users)
-    counts, latest = np.zeros(shape, np.float32), np.full(shape, -np.inf)
-    _sweep(history.by_user, history.events, until, np.argsort(until), counts, latest)
-    return counts, latest
+def _logs(weights: np.ndarray) -> np.ndarray:
+    return np.log(weights, out=weights)
+
+
+@kernel(_nrt=False)
+def _fade(times: np.ndarray, now: np.ndarray, span: float) -> None:
+    """Turn each time into a weight, in place."""
+    for row in range(len(times)):
+        for user in range(times.shape[1]):
+            age = min((now[row] - times[row, user]) / span, 1e3)
+            # Scores are float32, so the offset keeps seconds apart among the most recent.
+            times[row, user] = 1 / (1 + 1e3 * age)
+
+
+def _activity(history: History, until: np.ndarray, latest: bool = False) -> np.ndarray:
+    """For each of `until` and each user, how many events came before it, or the latest's time."""
+    out = np.empty((len(until), len(history.users)), np.float64 if latest else np.float32)
+    _sweep(history.by_user, history.events, until, np.argsort(until), latest, out)
+    return out
 
 
 @kernel(_nrt=False)
@@ -73,23 +88,24 @@ def _sweep(
     events: Events,
     until: np.ndarray,
     order: np.ndarray,
-    counts: np.ndarray,
-    latest: np.ndarray,
+    latest: bool,
+    out: np.ndarray,
 ) -> None:
     before = order[0]
-    for user in range(counts.shape[1]):
+    for user in range(out.shape[1]):
         start = by_user.start[user]
         stop = first_from(by_user.time, start, start + by_user.length[user], until[before])
-        counts[before, user] = stop - start
-        if stop > start:
-            latest[before, user] = by_user.time[stop - 1]
+        if latest:
+            out[before, user] = by_user.time[stop - 1] if stop > start else -np.inf
+        else:
+            out[before, user] = stop - start
     event = first_from(events.time, 0, len(events.time), until[before])
     for row in order[1:]:
-        for user in range(counts.shape[1]):
-            counts[row, user], latest[row, user] = counts[before, user], latest[before, user]
+        for user in range(out.shape[1]):
+            out[row, user] = out[before, user]
         while event < len(events.time) and events.time[event] < until[row]:
-            counts[row, events.user[event]] += 1
-            latest[row, events.user[event]] = events.time[event]
+            user = events.user[event]
+            out[row, user] = events.time[event] if latest else out[row, user] + 1
             event += 1
         before = row
 

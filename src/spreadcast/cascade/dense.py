@@ -1,21 +1,29 @@
 """The base for models that give every user a score: write `learn` and `scores`."""
 
 from abc import abstractmethod
-from typing import Self
+from typing import ClassVar, Self
 
 import numpy as np
 
 from spreadcast.cascade.model import CascadeModel, Ranking
 from spreadcast.cascade.selection import keep_best
-from spreadcast.compiled import kernel
+from spreadcast.compiled import in_threads, kernel
 from spreadcast.data.steps import END, UNKNOWN, Prefixes, Training
 
-_SCORES_AT_ONCE = 1 << 23
+_FEWEST_PREFIXES = 8  # a call has costs of its own
 _UNSCORED_HANDICAP = 1e-3
 
 
 class DenseModel(CascadeModel):
-    """Turns scores into a ranking: masks joined and unseen users, and applies the softmax."""
+    """Turns scores into a ranking: masks joined and unseen users, and applies the softmax.
+
+    Attributes:
+        scores_at_once: about how many scores one call of `scores` is asked for.
+        thread_safe: whether several threads may call `scores` at once.
+    """
+
+    scores_at_once: ClassVar[int] = 1 << 23
+    thread_safe: ClassVar[bool] = False
 
     def fit(self, training: Training) -> Self:
         super().fit(training)
@@ -37,8 +45,9 @@ class DenseModel(CascadeModel):
         if targets is None:
             targets = np.full(len(prefixes), UNKNOWN, np.int32)
         known_since = self.history.known_since[: len(self.history.users)]
-        step = max(1, _SCORES_AT_ONCE // len(known_since))
-        for start in range(0, len(prefixes), step):
+        step = max(_FEWEST_PREFIXES, self.scores_at_once // len(known_since))
+
+        def rank_some(start: int) -> None:
             rows = slice(start, start + step)
             part = prefixes.take(rows)
             scores = np.ascontiguousarray(self.scores(part), np.float32)
@@ -46,9 +55,12 @@ class DenseModel(CascadeModel):
                 raise FloatingPointError(f"{self.name} gave a score that is not a number.")
             scores = self._for_all_users(scores)
             _mask(scores, known_since, part.sequences.user, part.first, part.length, part.until)
-            weights = np.exp(scores - np.maximum(scores.max(axis=1, keepdims=True), -1e30))
+            weights = scores - np.maximum(scores.max(axis=1, keepdims=True), -1e30)
+            np.exp(weights, out=weights)
             totals = weights.sum(axis=1, dtype=np.float64)
             _select(scores, weights, totals, targets[rows], ranking.take(rows))
+
+        in_threads(rank_some, range(0, len(prefixes), step), None if self.thread_safe else 1)
         ranking.user[ranking.user == len(known_since)] = END
         return ranking
 
