@@ -116,14 +116,14 @@ class Forest(NeuralModel):
 
     def extra_metrics(self, test: Steps) -> dict[str, float]:
         """`size_msle`, from the first `observed` users of each finished cascade with as many."""
-        openings = self._openings(self._with_ends(test))
+        openings = self._openings(test if self.ends else _with_ends(test))
         if not len(openings):
             return {}
         actual = test.sequences.lengths[openings.sequence]
         return {"size_msle": metrics.msle(self.sizes(openings), actual)}
 
     def training_steps(self, training: Training) -> Steps:
-        steps = self._with_ends(training.train)
+        steps = training.train if training.ends else _with_ends(training.train)
         self._training_openings = self._openings(steps)
         return steps
 
@@ -171,24 +171,6 @@ class Forest(NeuralModel):
             contexts = [encoder.context(users), *(context[going] for context in contexts[:-1])]
         return drawn
 
-    def _with_ends(self, steps: Steps) -> Steps:
-        """Where the protocol has no END, add it to the cascades that have long been quiet."""
-        if self.ends:
-            return steps
-        sequences = steps.sequences
-        arrivals = sequences.time[steps.last + 1]
-        long_gap = np.quantile(arrivals - steps.now, 0.95)
-        last_time = sequences.time[sequences.starts[1:] - 1]
-        quiet = sequences.time.max() - last_time > long_gap
-        ended = np.flatnonzero(quiet & (last_time >= arrivals.min()))  # within the steps' period
-        sequence = np.append(steps.sequence, ended)
-        length = np.append(steps.length, sequences.lengths[ended])
-        target = np.append(steps.target, np.full(len(ended), END, np.int32))
-        now = np.append(steps.now, last_time[ended])
-        return Steps(sequences, sequence, length, now, now, target).take(
-            np.lexsort((length, sequence))
-        )
-
     def _openings(self, steps: Steps) -> Steps:
         finished = np.isin(steps.sequence, steps.sequence[steps.target == END])
         return steps.take(np.flatnonzero(finished & (steps.length == self.settings.observed)))
@@ -214,6 +196,21 @@ def _draw(chances: np.ndarray, free: np.ndarray, rows: np.ndarray, draws: np.nda
                 picks[at] = column
                 left -= chances[at, column]
     return picks
+
+
+def _with_ends(steps: Steps) -> Steps:
+    """For a protocol without END, add it to the cascades that have long been quiet."""
+    sequences = steps.sequences
+    arrivals = sequences.time[steps.last + 1]
+    long_gap = np.quantile(arrivals - steps.now, 0.95)
+    last_time = sequences.time[sequences.starts[1:] - 1]
+    quiet = sequences.time.max() - last_time > long_gap
+    ended = np.flatnonzero(quiet & (last_time >= arrivals.min()))  # within the steps' period
+    sequence = np.append(steps.sequence, ended)
+    length = np.append(steps.length, sequences.lengths[ended])
+    target = np.append(steps.target, np.full(len(ended), END, np.int32))
+    now = np.append(steps.now, last_time[ended])
+    return Steps(sequences, sequence, length, now, now, target).take(np.lexsort((length, sequence)))
 
 
 def continued(openings: Prefixes, drawn: np.ndarray) -> Steps:
