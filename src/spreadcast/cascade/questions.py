@@ -47,12 +47,13 @@ def ask(
         raise InputError("The model's log has no times, so `now` has no meaning. Leave it out.")
     moment = latest if now is None else parse_time(now, history.clock)
 
-    order = np.lexsort((time, sequence))
-    order = order[(time[order] <= moment) & (sequence[order] >= 0)]
-    _, firsts = np.unique(sequence[order] << 32 | user[order] + 1, return_index=True)
-    counts = user[order] < 0  # strangers share one code, yet are different people
-    counts[firsts] = True
-    order = order[counts]
+    order = np.flatnonzero((time <= moment) & (sequence >= 0))
+    if log is not None:  # the held events alone are in order already, and distinct
+        order = order[np.lexsort((time[order], sequence[order]))]
+        _, firsts = np.unique(sequence[order] << 32 | user[order] + 1, return_index=True)
+        counts = user[order] < 0  # strangers share one code, yet are different people
+        counts[firsts] = True
+        order = order[counts]
     sizes = np.bincount(sequence[order], minlength=len(ids))
     begun = _begun(ids, sizes, history.clock.show(moment))
     starts = np.concatenate([[0], np.cumsum(sizes)])
