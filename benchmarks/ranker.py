@@ -36,12 +36,6 @@ def accuracy(data):
                 yield {"protocol": protocol, "data": name, "graph": bool(len(follows)), **row}
 
 
-def baselines(data):
-    for name in PROTOCOLS["forward"]:
-        for row in sc.evaluate(data / name, BASELINES).iter_rows(named=True):
-            yield {"data": name, **row}
-
-
 def ablation(data):
     """On validation steps, under `forward`, from half the usual examples."""
     for name in ["twitter", "douban-mshgat", "simulated"]:
@@ -106,7 +100,7 @@ def sparse(data):
     yield from sc.evaluate(log, ["ranker", "joined-followees"]).iter_rows(named=True)
 
 
-TABLES = {job.__name__: job for job in (accuracy, baselines, ablation, forecasts, small, sparse)}
+TABLES = {job.__name__: job for job in (accuracy, ablation, forecasts, small, sparse)}
 
 if __name__ == "__main__":
     parser = argparse.ArgumentParser(description=__doc__)

@@ -136,7 +136,7 @@ class Plain:
         for name, times, ranks in ("back", past[::-1], (1, 2, 4, 8, 16)), ("ahead", ahead, (1, 3)):
             for rank in (rank for rank in ranks if rank <= len(times)):
                 value[f"{name}_{rank}"] = 1 / (0.01 + self.idle(times[rank - 1]))
-        sampled = list(enumerate(record))[: len(past) + 16][-32:]
+        sampled = list(enumerate(record))[: len(past) + 48][-96:]
         value["sampled"] = len(sampled)
         for place, (cascade, _, at) in sampled:
             share, faded, anchor = self.matches.get(cascade, (0, 0, 0))
@@ -149,7 +149,7 @@ class Plain:
             value["shared_later"] += faded * (at > anchor)
             value["with_latest"] += self.users[-1] in users
             value["with_first"] += self.users[0] in users
-        nearest = record[: len(past) + 3][-6:]
+        nearest = record[: len(past) + 4][-8:]
         elapsed, length = 0.01 + (self.now - self.times[0]) / GAP, len(self.users)
         for cascade, time, at in nearest:
             delay = 0.01 + (time - self.members[cascade][0][1]) / GAP

@@ -8,7 +8,7 @@ from spreadcast.cascade.ranker.votes import ALIKE, ANCHOR, ECHO, FIRST, LATEST, 
 from spreadcast.cascade.timelines import Timelines, find, first_from
 from spreadcast.compiled import inlined, kernel
 
-OVERLAP_EVENTS, TIMING_EVENTS, FOLLOWEES = 32, 6, 1024
+OVERLAP_EVENTS, TIMING_EVENTS, FOLLOWEES = 96, 8, 1024
 _NEAREST = (
     (Clue.back_1, -1),
     (Clue.back_2, -2),

@@ -12,10 +12,10 @@ from spreadcast.cascade.selection import keep_best
 from spreadcast.cascade.timelines import Timelines, first_from
 from spreadcast.compiled import inlined, kernel
 
-SOURCES, ORDER_SOURCES, LINK_SOURCES = 40, 6, 256  # latest prefix users whose paths are followed
-LATEST_CASCADES, EARLIER_CASCADES, ORDER_CASCADES = 256, 96, 48  # cascades read for one user
+SOURCES, ORDER_SOURCES, LINK_SOURCES = 64, 6, 256  # latest prefix users whose paths are followed
+LATEST_CASCADES, EARLIER_CASCADES, ORDER_CASCADES = 384, 256, 48  # cascades read for one user
 AFTER, BEFORE = 10, 5  # neighbours read beside a user
-SIMILAR, SIMILAR_AFTER, SIMILAR_BEFORE = 64, 48, 24
+SIMILAR, SIMILAR_AFTER, SIMILAR_BEFORE = 200, 64, 48
 LINKS_OF_ONE, LINKS_IN_ALL = 2048, 8192
 LATELY, LATELY_SCAN = 256, 4096
 FADE = 0.75  # the weight of a prefix user, against the one who came next
@@ -155,14 +155,54 @@ def match_cascades(index: Index, q: Question, matches: Tally, context: np.ndarra
     )
 
 
+@inlined
+def _vote_for_members(
+    by_cascade: Timelines,
+    q: Question,
+    desk: Desk,
+    low: int,
+    anchor: int,
+    high: int,
+    alike: np.float32,
+    echo: np.float32,
+    twin: np.float32,
+) -> tuple[int, float]:
+    """Gives how many after the anchor have not joined here, and how long the first of them took.
+
+    This is the hottest loop, so it keeps to float32 and unsigned indices.
+    """
+    value, waiting, wait = desk.votes.value, 0, 0.0
+    for other in range(low, high):
+        user, time = by_cascade.key[np.uint64(other)], by_cascade.time[np.uint64(other)]
+        if desk.joined_at[np.uint32(user)]:
+            continue
+        row = row_for(desk.votes, user)
+        value[row, Clue.alike] += alike
+        value[row, Clue.echo] += echo
+        value[row, Clue.twin] += twin
+        idle = np.float32(1 + 0.1 * apart(q.scale, q.present, time))
+        value[row, Clue.alike_lately] += (alike + echo) / idle
+        if other < anchor:
+            value[row, Clue.alike_before] += (alike + echo) / np.float32(anchor - other)
+            continue
+        waiting += 1
+        if waiting == 1:
+            wait = apart(q.scale, time, by_cascade.time[anchor])
+        near = np.float32(1) / np.float32(waiting)
+        value[row, Clue.alike_next] += alike * near
+        value[row, Clue.echo_next] += echo * near
+        value[row, Clue.twin_next] += twin * near * near
+    return waiting, wait
+
+
 @kernel(_nrt=False)
 def vote_by_similarity(index: Index, q: Question, desk: Desk, context: np.ndarray) -> None:
     """The members of the most similar cascades, by how soon they follow the anchor there."""
-    by_cascade, match, value = index.by_cascade, desk.matches.value, desk.votes.value
+    by_cascade, match = index.by_cascade, desk.matches.value
     size, found = _sources(q, SOURCES + 1), desk.matches.size[0] - 1
     for row in range(1, found + 1):
         fit = math.sqrt((size + 4) / (size + 4 + match[row, LENGTH]))
-        desk.scores[row - 1] = (match[row, ALIKE] + match[row, ECHO]) * fit
+        desk.scores[row - 1] = (match[row, ALIKE] + 0.3 * match[row, ECHO]) * fit
     alikes, echoes, twins = 1e-3, 1e-3, 1e-5
     for place in range(keep_best(desk.scores[:found], desk.similar)):
         row = desk.similar[place] + 1
@@ -172,26 +212,8 @@ def vote_by_similarity(index: Index, q: Question, desk: Desk, context: np.ndarra
         alike, echo = match[row, ALIKE] ** 2 * fit, match[row, ECHO] ** 2 * math.sqrt(fit)
         twin = alike * echo * match[row, ALIKE] * fit
         low, high = max(start, at - SIMILAR_BEFORE), min(stop, at + 1 + SIMILAR_AFTER)
-        waiting, wait = 0, 0.0
-        for other in range(low, high):
-            user = by_cascade.key[other]
-            if desk.joined_at[user]:
-                continue
-            voted = row_for(desk.votes, user)
-            value[voted, Clue.alike] += alike
-            value[voted, Clue.echo] += echo
-            value[voted, Clue.twin] += twin
-            idle = apart(q.scale, q.present, by_cascade.time[other])
-            value[voted, Clue.alike_lately] += (alike + echo) / (1 + idle / 10)
-            if other < at:
-                value[voted, Clue.alike_before] += (alike + echo) / (at - other)
-                continue
-            waiting += 1
-            if waiting == 1:
-                wait = apart(q.scale, by_cascade.time[other], by_cascade.time[at])
-            value[voted, Clue.alike_next] += alike / waiting
-            value[voted, Clue.echo_next] += echo / waiting
-            value[voted, Clue.twin_next] += twin / (waiting * waiting)
+        weights = np.float32(alike), np.float32(echo), np.float32(twin)
+        waiting, wait = _vote_for_members(by_cascade, q, desk, low, at, high, *weights)
         rest = math.log1p(waiting + stop - high)
         alikes, echoes, twins = alikes + alike, echoes + echo, twins + twin
         context[Context.alike_final] += alike * (waiting == 0)
