@@ -5,7 +5,10 @@ from concurrent.futures import ThreadPoolExecutor
 from typing import Any, TypeVar
 
 import numba
-from numba.core import event
+from llvmlite import ir
+from numba import types
+from numba.core import cgutils, event
+from numba.extending import intrinsic
 
 from spreadcast.progress import note
 
@@ -24,6 +27,23 @@ def kernel(function: Callable[..., Any] | None = None, **options: Any) -> Any:
 
 # For the few-line helpers of loops that allocate nothing: no call, and no reference counting.
 inlined = kernel(_nrt=False, forceinline=True)
+
+
+def _type_prefetch(_: Any, array: Any, index: Any) -> Any:
+    """Ask for `array[index]` without waiting for it."""
+
+    def emit(context: Any, builder: Any, signature: Any, given: Any) -> None:
+        data = context.make_array(array)(context, builder, given[0]).data
+        place = builder.gep(data, [context.cast(builder, given[1], index, types.intp)])
+        kind = ir.FunctionType(ir.VoidType(), [cgutils.voidptr_t, *[cgutils.int32_t] * 3])
+        call = builder.module.declare_intrinsic("llvm.prefetch", fnty=kind)
+        read_keep_data = map(cgutils.int32_t, (0, 3, 1))
+        builder.call(call, [builder.bitcast(place, cgutils.voidptr_t), *read_keep_data])
+
+    return types.void(array, index), emit
+
+
+prefetch: Any = intrinsic(_type_prefetch)
 
 
 def default_threads() -> int:

@@ -17,6 +17,12 @@ def ranges(starts: np.ndarray, lengths: np.ndarray) -> np.ndarray:
     return np.repeat(starts - offsets, lengths) + np.arange(lengths.sum())
 
 
+def by_cascade(log: Cascades) -> np.ndarray:
+    """The events' rows by cascade, then by time. A stable argsort is several times slower."""
+    keys = np.sort(log.cascade.astype(np.int64) << 32 | np.arange(len(log)))
+    return keys.astype(np.int32)
+
+
 @dataclass(frozen=True, eq=False)
 class Sequences:
     """Cascades laid end to end, each in time order.
@@ -43,8 +49,7 @@ class Sequences:
     @classmethod
     def of(cls, log: Cascades) -> "Sequences":
         """Every cascade of the log that has an event, under the log's own codes."""
-        order = np.sort(log.cascade.astype(np.int64) << 32 | np.arange(len(log)))
-        order &= 0xFFFFFFFF  # as a stable argsort, and several times faster
+        order = by_cascade(log)
         sizes = np.bincount(log.cascade)
         cascade = np.flatnonzero(sizes).astype(np.int32)
         starts = np.concatenate([[0], np.cumsum(sizes[cascade])])

@@ -266,9 +266,9 @@ def _assemble(edges: _Edges, rule: float | str | None, undirected: bool) -> Grap
     keys = code[edges.source] << 32 | code[edges.target]
     if undirected:
         keys = np.concatenate([keys, keys >> 32 | keys << 32])
-    rows = keys.argsort()
-    keys = keys[rows]
-    rows %= max(listed, 1)
+    if edges.probability is not None:
+        rows = keys.argsort() % max(listed, 1)
+    keys.sort()
     loop = keys >> 32 == keys.astype(np.int32)
     repeat = np.zeros(len(keys), bool)
     repeat[1:] = (keys[1:] == keys[:-1]) & ~loop[1:]

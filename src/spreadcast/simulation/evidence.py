@@ -6,8 +6,9 @@ import numpy as np
 from scipy import sparse
 from scipy.sparse import csgraph
 
-from spreadcast.compiled import kernel
+from spreadcast.compiled import kernel, prefetch
 from spreadcast.data.cascades import Cascades
+from spreadcast.data.steps import by_cascade
 
 
 @dataclass(frozen=True)
@@ -34,14 +35,13 @@ def gather_evidence(log: Cascades, code: np.ndarray) -> Evidence:
     links = code[log.follows[:, 0]], code[log.follows[:, 1]]
     followees = sparse.csr_array((np.ones(len(log.follows), bool), links), (users, users))
     followees.sort_indices()
-    by_cascade = np.argsort(log.cascade, kind="stable").astype(np.int32)
     bounds = np.concatenate([[0], np.bincount(log.cascade).cumsum()])
     trials = np.bincount(user, minlength=users)[followees.indices].astype(np.float64)
     earlier, event, edge = _links_within(
-        bounds, by_cascade, user, log.time, followees.indptr, followees.indices, trials
+        bounds, by_cascade(log), user, log.time, followees.indptr, followees.indices, trials
     ).T
     named, delay = log.user[earlier] == log.parent[event], log.time[event] - log.time[earlier]
-    kept = named | _in_order(earlier, event, delay == 0, len(log))
+    kept = named | _in_order(earlier, event, delay == 0)
     trials += np.bincount(edge[kept], minlength=len(trials))
     matrix = sparse.csr_array((trials, followees.indices, followees.indptr), followees.shape)
     return Evidence(matrix, event[kept], edge[kept], delay[kept], named[kept])
@@ -61,12 +61,14 @@ def _links_within(
 
     Takes one from `trials` for each cascade that holds both ends of an edge.
     """
-    event_of = np.full(len(starts) - 1, -1, np.int32)
+    event_of = np.empty(len(starts) - 1, np.int32)
+    joined = np.zeros(len(event_of), np.bool_)  # small enough to stay in the cache
     found, count = np.empty((1024, 3), np.int32), 0
     for cascade in range(len(bounds) - 1):
         members = events[bounds[cascade] : bounds[cascade + 1]]
         for event in members:
-            event_of[user[event]] = event
+            event_of[user[event]], joined[user[event]] = event, True
+            prefetch(followees, starts[user[event]])
         for event in members:
             start, stop = starts[user[event]], starts[user[event] + 1]
             # Someone who follows a great many is matched from the cascade's side.
@@ -80,17 +82,17 @@ def _links_within(
                     edge = start + np.searchsorted(followees[start:stop], user[members[turn]])
                     if edge == stop or followees[edge] != user[members[turn]]:
                         continue
-                other = event_of[followees[edge]]
-                if other >= 0:
+                if joined[followees[edge]]:
+                    other = event_of[followees[edge]]
                     trials[edge] -= 1
                     found[count, 0], found[count, 1], found[count, 2] = other, event, edge
                     count += time[other] <= time[event]
         for event in members:
-            event_of[user[event]] = -1
+            joined[user[event]] = False
     return found[:count]
 
 
-def _in_order(earlier: np.ndarray, event: np.ndarray, tied: np.ndarray, events: int) -> np.ndarray:
+def _in_order(earlier: np.ndarray, event: np.ndarray, tied: np.ndarray) -> np.ndarray:
     """Which links may carry influence, when some join events with equal times.
 
     File order says little within a day, so a tied followee may be the cause. But users in a ring
@@ -99,12 +101,15 @@ def _in_order(earlier: np.ndarray, event: np.ndarray, tied: np.ndarray, events: 
     """
     if not tied.any():
         return ~tied
-    tails, heads = earlier[tied], event[tied]
-    ties = sparse.csr_array((np.ones(len(tails)), (tails, heads)), (events, events))
+    events, ends = np.unique([earlier[tied], event[tied]], return_inverse=True)
+    tails, heads = ends.reshape(2, -1)
+    ties = sparse.csr_array((np.ones(len(tails)), (tails, heads)), (len(events), len(events)))
     rings, ring = csgraph.connected_components(ties, connection="strong")
-    root = np.zeros(events, bool)
-    root[event[~tied]] = root[heads[ring[heads] != ring[tails]]] = True
+    root = np.isin(events, event[~tied], kind="table")
+    root[heads[ring[heads] != ring[tails]]] = True
     entered = np.bincount(ring[root], minlength=rings) > 0
     root[np.unique(ring, return_index=True)[1][~entered]] = True
     depth = csgraph.dijkstra(ties, indices=np.flatnonzero(root), min_only=True)
-    return (ring[earlier] != ring[event]) | (depth[earlier] < depth[event])
+    allowed = ~tied
+    allowed[tied] = (ring[tails] != ring[heads]) | (depth[tails] < depth[heads])
+    return allowed

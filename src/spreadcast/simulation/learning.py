@@ -87,7 +87,10 @@ class _Outside:
     """Joining from outside the graph: a rate for each cascade, times one curve over its age."""
 
     def __init__(self, log: Cascades, tick: float, caused: np.ndarray) -> None:
-        _, first, cascade, sizes = np.unique(log.cascade, True, True, True)
+        sizes = np.bincount(log.cascade)
+        cascade, sizes = (np.cumsum(sizes > 0) - 1)[log.cascade], sizes[sizes > 0]
+        first = np.full(len(sizes), len(log))
+        np.minimum.at(first, cascade, np.arange(len(log)))
         bins, _ = _binned((log.time - log.time[first][cascade]) / tick)
         certain = np.ones(len(log), bool)
         certain[caused] = certain[first] = False  # a cascade's first user is given

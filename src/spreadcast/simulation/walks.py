@@ -17,12 +17,8 @@ from functools import partial
 from typing import Any, NamedTuple
 
 import numpy as np
-from llvmlite import ir
-from numba import types
-from numba.core import cgutils
-from numba.extending import intrinsic
 
-from spreadcast.compiled import kernel
+from spreadcast.compiled import kernel, prefetch
 from spreadcast.simulation.tables import CERTAIN, Tables
 
 _loop = kernel(_nrt=False, no_cfunc_wrapper=True)
@@ -55,23 +51,6 @@ def new_walk(nodes: int, blocked: np.ndarray, lanes: int = 1) -> Walk:
     queue, cause = np.empty(nodes * lanes + 1, np.uint32), np.empty(nodes + 1, np.uint32)
     darts, slots = np.empty((2, _BATCH + _FEW), _U)
     return Walk(np.packbits(active, bitorder="little"), queue, cause, darts, slots)
-
-
-def _type_prefetch(_: Any, array: Any, index: Any) -> Any:
-    """Ask for `array[index]` without waiting for it."""
-
-    def emit(context: Any, builder: Any, signature: Any, given: Any) -> None:
-        data = context.make_array(array)(context, builder, given[0]).data
-        place = builder.gep(data, [context.cast(builder, given[1], index, types.intp)])
-        kind = ir.FunctionType(ir.VoidType(), [cgutils.voidptr_t, *[cgutils.int32_t] * 3])
-        call = builder.module.declare_intrinsic("llvm.prefetch", fnty=kind)
-        read_keep_data = map(cgutils.int32_t, (0, 3, 1))
-        builder.call(call, [builder.bitcast(place, cgutils.voidptr_t), *read_keep_data])
-
-    return types.void(array, index), emit
-
-
-_prefetch: Any = intrinsic(_type_prefetch)
 
 
 @_inlined
@@ -113,7 +92,7 @@ def _join(tables: Tables, walk: Walk, shift: int, size: int, node: int, cause: i
 
     A branch here would be mispredicted half the time.
     """
-    _prefetch(tables.nodes, node)
+    prefetch(tables.nodes, node)
     item = _U(node) << _U(shift) | _U(cause) & _U((1 << shift) - 1)
     walk.queue[_U(size)] = item
     if not shift:
@@ -131,7 +110,7 @@ def _leave(walk: Walk, item: int) -> None:
 @_inlined
 def _look_ahead(tables: Tables, walk: Walk, shift: int, place: int, size: int) -> Any:
     """The row of a node that is due soon, and a request for that of one due later."""
-    _prefetch(tables.nodes, _U(walk.queue[_U(min(place + 4 * _AHEAD, size - 1))]) >> _U(shift))
+    prefetch(tables.nodes, _U(walk.queue[_U(min(place + 4 * _AHEAD, size - 1))]) >> _U(shift))
     return tables.nodes[_U(walk.queue[_U(min(place + _AHEAD, size - 1))]) >> _U(shift)]
 
 
@@ -160,7 +139,7 @@ def _throw(tables: Tables, key: int, walk: Walk, shift: int, count: int, size: i
         item, bits = np.uint32(darts[dart]), _hash(key, darts[dart])
         slots[dart] = _slot(tables.nodes[_U(item) >> _U(shift)], bits)
         darts[dart] = bits << _U(32) | item
-        _prefetch(tables.edges, slots[dart])
+        prefetch(tables.edges, slots[dart])
     for dart in range(count):
         node = _pick(tables.edges[slots[dart]], darts[dart] >> _U(32))
         size = _join(tables, walk, shift, size, node, np.uint32(darts[dart]))
@@ -205,8 +184,8 @@ def _cascade(
                 size, gathered = _throw(tables, key, walk, shift, gathered, size), 0
         first, last = _U(row.start) + _U(row.weak), _U(nodes[node + _U(1)].start)
         if first < last:
-            _prefetch(edges, _U(ahead.start) + _U(ahead.weak))
-            _prefetch(edges, _U(ahead.start) + _U(ahead.weak) + _U(_LINE))
+            prefetch(edges, _U(ahead.start) + _U(ahead.weak))
+            prefetch(edges, _U(ahead.start) + _U(ahead.weak) + _U(_LINE))
         for index in range(first, last):
             if _hash(key, ~_ticket(item, index - first)) >> _U(33) < edges[index].chance:
                 size = _join(tables, walk, shift, size, edges[index].node, item)
@@ -224,7 +203,7 @@ def _threshold(tables: Tables, key: int, walk: Walk, head: int, stop: int, size:
     for place in range(head, stop):
         node, ahead = queue[_U(place)], _look_ahead(tables, walk, 0, place, size)
         for line in range(4):
-            _prefetch(edges, ahead.start + line * _LINE)
+            prefetch(edges, ahead.start + line * _LINE)
         for index in range(_U(nodes[node].start), _U(nodes[_U(node) + _U(1)].start)):
             edge = edges[index]
             if (_hash(key, edge.node) >> _U(33)) - _U(edge.other) < edge.chance:
