@@ -2,22 +2,16 @@ PYTHON ?= python3
 BIN := .venv/bin
 READY := .venv/ready
 
-.PHONY: demo test fresh
+.PHONY: demo test
 
-demo: fresh
+demo: $(READY)
 	$(BIN)/spreadcast demo -o demo
 
-test: fresh
+test: $(READY)
 	$(BIN)/ruff check .
 	$(BIN)/ruff format --check .
 	$(BIN)/mypy
 	$(BIN)/pytest
-
-# Numba's cache misses an edit to a compiled function that is called from another file.
-fresh: .venv/fresh
-.venv/fresh: $(READY) $(shell find src -name '*.py')
-	find src -name '*.nb[ci]' -delete
-	touch $@
 
 $(READY): pyproject.toml constraints.txt
 	$(PYTHON) -m venv .venv

@@ -1,7 +1,12 @@
 """Compiled loops: cached on disk, and free of the GIL so that plain threads run them."""
 
+import sys
+import zlib
 from collections.abc import Callable, Iterable
 from concurrent.futures import ThreadPoolExecutor
+from functools import cache
+from pathlib import Path
+from types import ModuleType
 from typing import Any, TypeVar
 
 import numba
@@ -21,8 +26,26 @@ def kernel(function: Callable[..., Any] | None = None, **options: Any) -> Any:
 
     Beside a read-only install, numba keeps its cache in the user's cache folder.
     """
-    compile_lazily = numba.njit(cache=True, nogil=True, error_model="numpy", **options)
+
+    def compile_lazily(function: Callable[..., Any]) -> Any:
+        # The cache is filed by name, and by itself notices changes to the function's own file only.
+        function.__qualname__ += f"_{_fingerprint(function.__module__):08x}"
+        return numba.njit(cache=True, nogil=True, error_model="numpy", **options)(function)
+
     return compile_lazily(function) if function else compile_lazily
+
+
+@cache
+def _fingerprint(name: str) -> int:
+    """A checksum of a module's source, and of all our modules that it takes names from."""
+    module = sys.modules[name]
+    homes = {
+        value.__name__ if isinstance(value, ModuleType) else getattr(value, "__module__", None)
+        for value in vars(module).values()
+    }
+    ours = sorted(home for home in map(str, homes - {name}) if home.startswith("spreadcast."))
+    source = Path(str(module.__file__)).read_bytes()
+    return zlib.crc32(source + str([_fingerprint(home) for home in ours]).encode())
 
 
 # For the few-line helpers of loops that allocate nothing: no call, and no reference counting.

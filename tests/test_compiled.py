@@ -1,0 +1,41 @@
+import os
+import shutil
+import subprocess
+import sys
+from pathlib import Path
+
+import spreadcast
+
+CALLEE = "from spreadcast.compiled import kernel\n@kernel\ndef inner():\n    return {}\n"
+CALLER = """
+from spreadcast.callee import inner
+from spreadcast.compiled import kernel
+from spreadcast.progress import showing
+
+@kernel
+def outer():
+    return inner()
+
+with showing():
+    print(outer())
+"""
+
+
+def test_code_compiles_once_and_again_when_a_callee_changes(tmp_path):
+    package = tmp_path / "spreadcast"
+    package.mkdir()
+    for source in Path(spreadcast.__file__).parent.glob("*.py"):
+        shutil.copy(source, package)
+    (package / "caller.py").write_text(CALLER)
+    (package / "__pycache__").touch()  # as in a read-only install, nothing can be cached here
+    homes = {"HOME": str(tmp_path), "XDG_CACHE_HOME": str(tmp_path)}
+
+    def run(value):
+        (package / "callee.py").write_text(CALLEE.format(value))
+        command = [sys.executable, "-c", "import spreadcast.caller"]
+        done = subprocess.run(
+            command, cwd=tmp_path, env=os.environ | homes, capture_output=True, text=True
+        )
+        return done.stdout.strip(), "Compiling" in done.stderr
+
+    assert [run(1), run(1), run(2)] == [("1", True), ("1", False), ("2", True)]
