@@ -15,7 +15,7 @@ from numba import types
 from numba.core import cgutils, event
 from numba.extending import intrinsic
 
-from spreadcast.progress import note
+from spreadcast.progress import note, track
 
 T = TypeVar("T")
 R = TypeVar("R")
@@ -74,17 +74,30 @@ def default_threads() -> int:
     return int(numba.config.NUMBA_NUM_THREADS)  # type: ignore[attr-defined]
 
 
-def in_threads(work: Callable[[T], R], jobs: Iterable[T], threads: int | None = None) -> list[R]:
-    """Map `work` over `jobs`, in order. Keep jobs short: Ctrl-C waits for the running ones."""
+def in_threads(
+    work: Callable[[T], R], jobs: Iterable[T], threads: int | None = None, label: str = ""
+) -> list[R]:
+    """Map `work` over `jobs`, in order, under a progress bar if there is a `label`.
+
+    Keep jobs short: Ctrl-C waits for the running ones.
+    """
     jobs = list(jobs)
     threads = min(threads or default_threads(), len(jobs))
-    if threads <= 1:
-        return [work(job) for job in jobs]
-    pool = ThreadPoolExecutor(threads)
+    pool = ThreadPoolExecutor(max(threads, 1))
     try:
-        return list(pool.map(work, jobs))
+        results = pool.map(work, jobs) if threads > 1 else map(work, jobs)
+        return list(track(results, label, len(jobs)) if label else results)
     finally:
         pool.shutdown(cancel_futures=True)
+
+
+def side_by_side(main: Callable[[], T], short: Callable[[], R]) -> tuple[T, R]:
+    """Run `short` on a spare core, and `main` in this thread, where Ctrl-C reaches it."""
+    if default_threads() == 1:
+        return main(), short()
+    with ThreadPoolExecutor(1) as pool:
+        other = pool.submit(short)
+        return main(), other.result()
 
 
 class _CompileNotice(event.Listener):

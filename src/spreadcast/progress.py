@@ -1,6 +1,7 @@
 """Progress bars and notes on standard error. Silent unless a caller turns them on."""
 
 import sys
+import threading
 from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
 from typing import TypeVar
@@ -30,7 +31,7 @@ def note(message: str) -> None:
 def track(items: Iterable[T], label: str, total: int | None = None) -> Iterator[T]:
     """Iterate under a progress bar. Only the outermost of nested loops gets one."""
     global _bar_open
-    if not _shown or _bar_open:
+    if not _shown or _bar_open or threading.current_thread() is not threading.main_thread():
         yield from items
         return
     from rich.console import Console

@@ -75,3 +75,9 @@ def test_a_line_file_never_merges_with_held_cascades(tmp_path):
     assert set(model.predict(tmp_path / "new.txt")["user"]) == {"a", "c"}
     with pytest.raises(sc.InputError, match="no ids"):
         model.update(tmp_path / "new.txt")
+
+
+def test_a_question_without_times_is_asked_now():
+    model = sc.fit(frame(("x", "a", 1), ("x", "b", 2), ("y", "c", 3)), "markov")
+    with pytest.warns(sc.DataWarning, match="no times"):
+        assert model.predict(frame(("z", "a", 0)).drop("time"))["user"].to_list() == ["b", "c"]

@@ -32,10 +32,16 @@ def ask(
     held = ranges(lines.start[code], sizes)
     sequence = np.repeat(np.arange(len(ids)), sizes)
     user, time, parent = lines.key[held], lines.time[held], lines.extra[held]
-    latest = history.latest
+    if now is not None and history.clock.kind == "order":
+        raise InputError("The model's log has no times, so `now` has no meaning. Leave it out.")
+    moment = history.latest if now is None else parse_time(now, history.clock)
     if log is not None:
-        given = history.times_of(log)
-        latest = max(latest, given.max())
+        if log.clock.kind == "order" and history.clock.kind != "order":
+            warn("These events have no times, so they are taken to have just happened, in order.")
+            given = np.full(len(log), moment)
+        else:
+            given = history.times_of(log)
+        moment = max(moment, given.max()) if now is None else moment
         user_code = np.append(history.users.encode(log.users.ids), np.int32(-1))
         sequence = np.append(sequence, ids.encode(log.cascade_ids.ids)[log.cascade])
         user, parent = (
@@ -43,9 +49,6 @@ def ask(
             np.append(parent, user_code[log.parent]),
         )
         time = np.append(time, given)
-    if now is not None and history.clock.kind == "order":
-        raise InputError("The model's log has no times, so `now` has no meaning. Leave it out.")
-    moment = latest if now is None else parse_time(now, history.clock)
 
     order = np.flatnonzero((time <= moment) & (sequence >= 0))
     if log is not None:  # the held events alone are in order already, and distinct

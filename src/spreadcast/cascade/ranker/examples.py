@@ -64,5 +64,6 @@ def gather(
             prefixes.take(rows), targets[rows], draws[rows], evidence.take(rows)
         ),
         [slice(start, start + _JOB) for start in range(0, len(prefixes), _JOB)],
+        label="Gathering evidence",
     )
     return evidence

@@ -13,7 +13,7 @@ from spreadcast.cascade.ranker.inputs import measure, scaled
 from spreadcast.cascade.ranker.layout import Scale
 from spreadcast.cascade.ranker.network import one_blas_thread
 from spreadcast.cascade.selection import keep_best
-from spreadcast.compiled import in_threads
+from spreadcast.compiled import side_by_side
 from spreadcast.data.model_file import Arrays, with_prefix
 from spreadcast.data.steps import UNKNOWN, Sequences, Steps, Training
 from spreadcast.errors import InputError
@@ -88,8 +88,9 @@ def fit_ranker(history: History, training: Training, settings: RankerSettings, r
     seen = gather(Gatherer(history, learned), moments, nobody, _DESCRIBED, outlook_draw)
     context = scaled(learned["context_ruler"], seen.context.copy())
     with one_blas_thread():
-        fits = [fit_next_user, lambda: outlook.fit_growth(moments, context, scale, outlook_draw)]
-        next_part, growth = in_threads(lambda fit: fit(), fits)
+        next_part, growth = side_by_side(
+            fit_next_user, lambda: outlook.fit_growth(moments, context, scale, outlook_draw)
+        )
         learned |= next_part
         inputs, _ = next_user.refined_inputs(learned, seen)
         joining = outlook.fit_joining(moments, seen, inputs, scale, outlook_draw)
