@@ -1,8 +1,10 @@
 """Every `python` and `sh` example in the manual runs, page by page, beside the demo's files."""
 
+import os
 import re
-import shlex
 import shutil
+import subprocess
+import sysconfig
 from pathlib import Path
 
 import pytest
@@ -13,6 +15,7 @@ from spreadcast.cli.app import main
 ROOT = Path(__file__).parents[1]
 PAGES = [ROOT / "README.md", *sorted((ROOT / "docs").glob("*.md"))]
 BLOCK = re.compile(r"^```(python|sh)\n(.*?)^```", re.MULTILINE | re.DOTALL)
+WITH_EXAMPLES = [page for page in PAGES if BLOCK.search(page.read_text("utf-8"))]
 
 
 @pytest.fixture(scope="module")
@@ -34,18 +37,18 @@ def beside_demo(demo, tmp_path, monkeypatch):
 
 
 @pytest.mark.usefixtures("beside_demo")
-@pytest.mark.parametrize("page", [p for p in PAGES if BLOCK.search(p.read_text("utf-8"))], ids=str)
-def test_examples(page, cli):
+@pytest.mark.parametrize("page", WITH_EXAMPLES, ids=lambda page: page.name)
+def test_examples(page):
     names = {"__name__": "example"}
     for language, code in BLOCK.findall(page.read_text("utf-8")):
         if language == "python":
             exec(compile(code, page.name, "exec"), names)
-            continue
-        for line in code.replace("\\\n", " ").splitlines():
-            if words := shlex.split(line, comments=True):
-                assert words[0] == "spreadcast", line
-                result = cli(*words[1:])
-                assert result.status == 0, f"{line}\n{result.err}"
+        else:
+            path = f"{sysconfig.get_path('scripts')}{os.pathsep}{os.environ['PATH']}"
+            done = subprocess.run(
+                ["bash", "-ec", code], env=os.environ | {"PATH": path}, capture_output=True
+            )
+            assert done.returncode == 0, f"{code}\n{done.stderr.decode()}"
 
 
 def test_links_lead_somewhere():
