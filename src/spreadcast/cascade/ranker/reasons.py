@@ -98,8 +98,9 @@ class Case:
         _, times, _ = self._record(user)
         if not len(times):
             return ""
-        idle = self.history.clock.show_duration(abs(self.now - times[-1]))
-        return f"joined {_several(len(times), 'cascade')}, the last {idle} ago"
+        idle = abs(self.now - times[-1])
+        when = f"{self.history.clock.show_duration(idle)} ago" if idle else "just now"
+        return f"joined {_several(len(times), 'cascade')}, the last {when}"
 
     def timing(self, user: int) -> str:
         _, _, positions = self._record(user)
