@@ -31,7 +31,7 @@ def peak_gb():
 
 def epoch_seconds(trainer, batches=None):
     """Wall and CPU seconds of an epoch, or projected from some `batches` after a warm-up."""
-    in_all, epoch = len(trainer.objective.shuffled(trainer.rng)), trainer.epoch()
+    in_all, epoch = len(trainer.objective.shuffled(trainer.random)), trainer.epoch()
     if batches:
         list(islice(epoch, 3))
     wall, cpu = time.perf_counter(), time.process_time()
@@ -76,7 +76,7 @@ def plain_epoch_seconds(training):
     ]
     seconds = []
     for _ in range(1 + PLAIN_BATCHES):
-        chosen = trainer.rng.choice(len(sequences), 16, replace=False)
+        chosen = trainer.random.choice(len(sequences), 16, replace=False)
         spans = [slice(sequences.starts[s], sequences.starts[s + 1]) for s in chosen]
         users = [torch.tensor(sequences.user[span]).long() for span in spans]
         times = [torch.tensor(sequences.time[span]) for span in spans]

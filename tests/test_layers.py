@@ -18,7 +18,7 @@ LAYERS = [
     {"readers"},
     {"data", "metrics"},
     {"compiled", "settings"},
-    {"errors", "files", "progress", "__init__", "__version__"},
+    {"errors", "files", "progress", "words", "__init__", "__version__"},
 ]
 DEPTH = {name: depth for depth, names in enumerate(LAYERS) for name in names}
 

@@ -29,7 +29,7 @@ _EXPORTS = {
     "simulation.learning": "learn_graph",
     "simulation.seeds": "choose_seeds",
     "simulation.spread": "simulate",
-    "topic.api": "fit_topics",
+    "topic.model": "fit_topics",
 }
 _HOMES = {name: module for module, names in _EXPORTS.items() for name in names.split()}
 __all__ = sorted(_HOMES)

@@ -1,5 +1,6 @@
 """Compiled loops: cached on disk, and free of the GIL so that plain threads run them."""
 
+import re
 import sys
 import zlib
 from collections.abc import Callable, Iterable
@@ -30,7 +31,13 @@ def kernel(function: Callable[..., Any] | None = None, **options: Any) -> Any:
     def compile_lazily(function: Callable[..., Any]) -> Any:
         # The cache is filed by name, and by itself notices changes to the function's own file only.
         function.__qualname__ += f"_{_fingerprint(function.__module__):08x}"
-        return numba.njit(cache=True, nogil=True, error_model="numpy", **options)(function)
+        usual: Any = {
+            "cache": True,
+            "nogil": True,
+            "error_model": "numpy",
+            "no_cfunc_wrapper": True,
+        }
+        return numba.njit(**usual, **options)(function)
 
     return compile_lazily(function) if function else compile_lazily
 
@@ -39,17 +46,22 @@ def kernel(function: Callable[..., Any] | None = None, **options: Any) -> Any:
 def _fingerprint(name: str) -> int:
     """A checksum of a module's source, and of all our modules that it takes names from."""
     module = sys.modules[name]
-    homes = {
-        value.__name__ if isinstance(value, ModuleType) else getattr(value, "__module__", None)
-        for value in vars(module).values()
-    }
-    ours = sorted(home for home in map(str, homes - {name}) if home.startswith("spreadcast."))
-    source = Path(str(module.__file__)).read_bytes()
-    return zlib.crc32(source + str([_fingerprint(home) for home in ours]).encode())
+    source = Path(str(module.__file__)).read_text("utf-8")
+    homes = set(re.findall(r"(?m)^from (\S+) import", source))
+    homes |= {value.__name__ for value in vars(module).values() if isinstance(value, ModuleType)}
+    # A package's own file holds no code, and its submodules come and go.
+    ours = [home for home in sorted(homes) if home.startswith("spreadcast.") and _is_file(home)]
+    return zlib.crc32(f"{source}{[_fingerprint(home) for home in ours]}".encode())
 
 
-# For the few-line helpers of loops that allocate nothing: no call, and no reference counting.
-inlined = kernel(_nrt=False, forceinline=True)
+def _is_file(name: str) -> bool:
+    return not hasattr(sys.modules[name], "__path__")
+
+
+# For loops that allocate nothing. Counting references to shared arrays makes threads wait.
+lean = kernel(_nrt=False)
+# For their few-line helpers, which only compiled code may call.
+inlined = kernel(_nrt=False, forceinline=True, no_cpython_wrapper=True)
 
 
 def _type_prefetch(_: Any, array: Any, index: Any) -> Any:

@@ -2,6 +2,9 @@
 
 import warnings
 from collections.abc import Collection
+from contextlib import AbstractContextManager
+from numbers import Integral
+from typing import Any
 
 
 class InputError(ValueError):
@@ -17,5 +20,18 @@ def check_choice(what: str, value: str, choices: Collection[str]) -> None:
         raise InputError(f"Unknown {what} {value!r}. Choose from: {', '.join(choices)}.")
 
 
+def check_whole(name: str, value: Any, least: int, most: int | None = None) -> int:
+    whole = isinstance(value, Integral) and not isinstance(value, bool)
+    if not whole or value < least or (most is not None and value > most):
+        limit = "up" if most is None else f"to {most}"
+        raise InputError(f"{name} must be a whole number from {least} {limit}, not {value!r}.")
+    return int(value)
+
+
 def warn(message: str) -> None:
     warnings.warn(message, DataWarning, stacklevel=3)
+
+
+def without_warnings() -> AbstractContextManager[Any]:
+    """For asking again what the user has already been warned about."""
+    return warnings.catch_warnings(action="ignore", category=DataWarning)

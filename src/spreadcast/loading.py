@@ -14,7 +14,7 @@ def load(path: PathLike, kind: str | None = None, *, device: str = "auto") -> An
     """Open a model that `save` wrote. With `kind` ("cascade" or "topic"), refuse the other."""
     header, arrays = read_model_file(path, kind)
     if header["kind"] == "topic":
-        return import_module("spreadcast.topic.api").restore(header, arrays)
+        return import_module("spreadcast.topic.model").restore(header, arrays)
     return import_module("spreadcast.cascade.registry").restore(header, arrays, device)
 
 

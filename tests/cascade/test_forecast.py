@@ -5,7 +5,7 @@ import polars as pl
 import pytest
 
 import spreadcast as sc
-from spreadcast.cascade.ranker import outlook
+from spreadcast.cascade.ranker import growth, horizons
 from spreadcast.data.clock import Clock
 
 
@@ -55,13 +55,13 @@ def test_users_chances_grow_with_the_horizon(model):
 
 
 def test_horizons_past_the_end_of_the_log_are_not_learned_from(steady):
-    from spreadcast.cascade.ranker.evidence import time_scale
+    from spreadcast.cascade.ranker.ticks import time_scale
     from spreadcast.data.steps import Sequences
 
     sequences = Sequences.of(steady)
     scale = time_scale(sequences)
-    moments = outlook.moments(sequences, 500, scale, np.random.default_rng(0))
-    rungs, _, covered = outlook._coverage(moments, scale)
+    moments = horizons.moments(sequences, 500, scale, np.random.default_rng(0))
+    rungs, _, covered = horizons.coverage(moments, scale)
     reach = moments.now[:, None] + rungs / scale.ticks_per_unit - steady.time[-1]
     assert (reach[covered] < 0.01).all()
     assert (reach[~covered] > -0.01).all()
@@ -77,9 +77,9 @@ def test_beyond_what_training_showed_there_is_a_warning(model):
 
 def test_quantiles_by_hand():
     beyond = np.array([[0.5, 0.3, 0.05, 0.0]])  # grows by 0, 1, 2 or 3
-    assert [outlook.growth_quantile(beyond, q)[0] for q in (0.1, 0.6, 0.9, 0.99)] == [0, 1, 2, 3]
-    assert outlook.chance_below(beyond, np.array([2])) == pytest.approx(0.7)
-    assert outlook.mean_growth(beyond) == pytest.approx(0.85)
+    assert [growth.growth_quantile(beyond, q)[0] for q in (0.1, 0.6, 0.9, 0.99)] == [0, 1, 2, 3]
+    assert growth.chance_below(beyond, np.array([2])) == pytest.approx(0.7)
+    assert growth.mean_growth(beyond) == pytest.approx(0.85)
 
 
 def test_the_backtest(steady):

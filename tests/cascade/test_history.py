@@ -81,3 +81,20 @@ def test_a_question_without_times_is_asked_now():
     model = sc.fit(frame(("x", "a", 1), ("x", "b", 2), ("y", "c", 3)), "markov")
     with pytest.warns(sc.DataWarning, match="no times"):
         assert model.predict(frame(("z", "a", 0)).drop("time"))["user"].to_list() == ["b", "c"]
+
+
+@pytest.mark.parametrize("rng", range(4))
+def test_follows_that_come_in_parts_give_the_same_graph(rng):
+    pairs = np.random.default_rng(rng).integers(0, np.arange(300)[:, None] // 10 + 4, (300, 2))
+    follows = pl.DataFrame(pairs, ["follower", "followee"], orient="row")
+    events = frame(*(("x", str(user), user) for user in range(4)))
+    history, added = History(sc.read_cascades(events)), 0
+    for part in [*follows.iter_slices(30 + rng), follows]:
+        added += history.add(sc.read_cascades(events.clear(), part)).new_follows
+    codes = history.users.encode(map(str, pairs.ravel())).reshape(-1, 2).tolist()
+    wanted = sorted({(one, other) for one, other in codes if one != other})
+    assert list(map(tuple, history.follows.tolist())) == wanted
+    assert added == len(wanted)
+    start, other = history.followers
+    for user in range(len(history.users)):
+        assert other[start[user] : start[user + 1]].tolist() == [a for a, b in wanted if b == user]

@@ -113,7 +113,7 @@ def test_reasons_hold_exact_counts():
     assert case.reposts(bob) == "took 1 earlier post from those who have joined"
     assert case.order(bob) == "came soon after ann in 2 of 4 cascades"
     assert case.company(bob) == "shared 3 cascades with up to 2 of those who have joined"
-    assert case.activity(bob) == "joined 3 cascades, the last 2 h ago"
+    assert case.activity(bob) == "joined 3 cascades, the last 2 hours ago"
     assert case.timing(bob) == "usually joins as number 2, over 3 cascades"
 
 

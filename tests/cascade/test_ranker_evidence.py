@@ -9,8 +9,9 @@ import pytest
 import spreadcast as sc
 from spreadcast.cascade.history import History
 from spreadcast.cascade.ranker.columns import VOTES, Clue, Context
-from spreadcast.cascade.ranker.evidence import TOTAL_FLOOR, Evidence, Gatherer
-from spreadcast.cascade.ranker.layout import Scale
+from spreadcast.cascade.ranker.evidence import Evidence, Gatherer
+from spreadcast.cascade.ranker.shortlist import TOTAL_FLOOR
+from spreadcast.cascade.ranker.ticks import Scale
 from spreadcast.data.splits import split
 
 GAP = 4  # the logs' times are whole numbers, so ticks round nothing away

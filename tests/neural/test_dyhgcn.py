@@ -101,7 +101,7 @@ def test_equals_the_dense_equations(name, settings, events, follows, monkeypatch
     for weight in net.parameters():
         weight.data.normal_(0, 0.3)
 
-    fast = trainer.objective.loss(net, trainer.objective.pieces, trainer.rng)
+    fast = trainer.objective.loss(net, trainer.objective.pieces, trainer.random)
     follow_matrix, reposts, cuts = dense_graphs(training, model.settings)
     snapshots, logits, total = dense_snapshots(net, follow_matrix, reposts), [], 0
     for start, stop in zip(steps.sequences.starts, steps.sequences.starts[1:], strict=False):

@@ -12,6 +12,7 @@ from polars.testing import assert_frame_equal
 import spreadcast as sc
 from spreadcast.cascade.neural import forest
 from spreadcast.cascade.registry import create
+from spreadcast.data.arrays import take_rows
 from spreadcast.data.splits import split
 from spreadcast.data.steps import END
 from spreadcast.errors import InputError
@@ -75,7 +76,7 @@ def test_a_sampled_softmax_has_nearly_the_full_gradient():
     gradients = []
     for negatives, draws in ((None, 1), (200, 30)):
         trainer = create("ndm", negatives=negatives, user_dropout=0, **SMALL).prepare(training)
-        net, pieces = trainer.encoder.eval(), trainer.objective.pieces.take(np.arange(20))
+        net, pieces = trainer.encoder.eval(), take_rows(trainer.objective.pieces, np.arange(20))
         net.table.data *= 20
         sum(trainer.objective.loss(net, pieces, draw) / draws for _ in range(draws)).backward()
         gradients.append(torch.cat([weight.grad.ravel() for weight in net.parameters()]))

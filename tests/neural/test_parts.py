@@ -46,8 +46,8 @@ def test_overlapping_pieces_learn_each_step_once(training):
     trainer = create("ndm", context=4).prepare(training)
     seen = []
     trainer.encoder.side_loss = lambda states, gaps: seen.append(len(states)) or 0.0
-    for pieces in trainer.objective.shuffled(trainer.rng):
-        trainer.objective.loss(trainer.encoder, pieces, trainer.rng)
+    for pieces in trainer.objective.shuffled(trainer.random):
+        trainer.objective.loss(trainer.encoder, pieces, trainer.random)
     assert trainer.objective.pieces.lengths.sum() > sum(seen) == len(training.train)
 
 

@@ -5,8 +5,8 @@ import polars as pl
 import pytest
 
 from spreadcast.data.bibliography import TOPICS, simulate_bibliography
+from spreadcast.data.matching import words
 from spreadcast.data.papers import Papers
-from spreadcast.data.topics import words
 from spreadcast.errors import InputError
 
 

@@ -10,7 +10,8 @@ import xlsxwriter
 
 from spreadcast.errors import InputError
 from spreadcast.readers import tables, text
-from spreadcast.readers.tables import Role, read_table
+from spreadcast.readers.columns import Role
+from spreadcast.readers.tables import read_table
 
 ROLES = {
     "source": Role("source from_user", option="--source-column"),

@@ -6,8 +6,9 @@ import polars as pl
 import pytest
 
 import spreadcast as sc
+from spreadcast.evaluation.replay import recent_moments
 from spreadcast.report import trust
-from spreadcast.report.words import percent
+from spreadcast.words import percent
 
 QUICK = {"examples": 500, "epochs": 1, "forecasts": 500}
 SET_QUICK = [part for key, value in QUICK.items() for part in ("--set", f"{key}={value}")]
@@ -122,7 +123,7 @@ def test_trust_is_the_hit_rate_on_the_latest_tenth():
 def test_forecasts_are_tested_from_held_out_moments_whose_horizon_is_in_the_log(model, files):
     day, held_out = 86_400, files.frame.tail(150)
     wanted = held_out.filter(pl.col("time") <= pl.col("time").max() - pl.duration(days=1))
-    moments = trust._moments(model, day)
+    moments = recent_moments(model, day)
     assert (
         sorted(moments.now)
         == wanted.unique(["cascade", "time"])["time"].dt.epoch("s").sort().to_list()
@@ -140,14 +141,6 @@ def test_evaluation_adds_the_baselines_to_the_page_alone(report, files, protocol
     assert page.texts("//tr/td[1]") == ["ranker", *simple["model"]]
     assert page.texts("//tr/td[3]")[1:] == [f"{hits:.2%}" for hits in simple["hits@10"]]
     assert ("On real users alone" in page.trust) == (protocol == "dyhgcn")
-
-
-def test_slow_baselines_run_on_a_sample(report, files, monkeypatch):
-    monkeypatch.setattr("spreadcast.report.evaluation._MOST_SCORES", 1)
-    monkeypatch.setattr("spreadcast.report.evaluation._FEWEST_TARGETS", 60)
-    page = report("evaluate", files.events, "--model", "recent")
-    assert "popular, markov ran on a random 60" in page.trust
-    assert page.texts("//tr/td[2]")[1:] == ["60", "60"]
 
 
 def test_evaluation_of_forecasts(report, files):

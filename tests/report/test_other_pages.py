@@ -3,7 +3,7 @@ import json
 import polars as pl
 import pytest
 
-from spreadcast.report.words import percent
+from spreadcast.words import percent
 
 TOPIC = ("--topic", "data mining")
 TESTS = ["Precision against recall", "F-score against threshold", "Adopters by year"]

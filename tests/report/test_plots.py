@@ -15,7 +15,6 @@ from spreadcast.data.clock import Clock
 from spreadcast.evaluation.cascades import run_trials
 from spreadcast.evaluation.significance import confidence_interval
 from spreadcast.evaluation.topics import backtests
-from spreadcast.report import words
 from spreadcast.report.cascade_plots import plot_growth, plot_next_users, plot_paths
 from spreadcast.report.drawing import _CJK_FONTS
 from spreadcast.report.evaluation_plots import (
@@ -23,8 +22,10 @@ from spreadcast.report.evaluation_plots import (
     plot_calibration,
     plot_hits,
 )
+from spreadcast.report.names import wrapped
 from spreadcast.report.simulation_plots import plot_gains, plot_sizes, plot_spread
 from spreadcast.report.topic_plots import plot_adopters, plot_f_score, plot_precision_recall
+from spreadcast.words import percent
 
 
 def line(figure, label):
@@ -138,14 +139,14 @@ def test_simulation_plots_on_a_sure_chain():
     ],
 )
 def test_long_names_wrap_and_keep_their_end(name, lines):
-    assert words.wrapped(name, 10, 2) == lines
+    assert wrapped(name, 10, 2) == lines
     assert max(map(cell_len, lines)) <= 10
 
 
 def test_numbers_in_words():
     shares = [0, 2e-6, 0.00042, 0.06, 0.0999, 0.374, 0.99999, 1]
     said = ["0%", "under 0.001%", "0.042%", "6.0%", "10%", "37%", "99.9%", "100%"]
-    assert list(map(words.percent, shares)) == said
-    spans = [words.duration(Clock("dates"), seconds) for seconds in (1, 90, 86_400, 90 * 86_400)]
+    assert list(map(percent, shares)) == said
+    spans = [Clock("dates").show_duration(seconds) for seconds in (1, 90, 86_400, 90 * 86_400)]
     assert spans == ["1 second", "1.5 minutes", "24 hours", "90 days"]
-    assert words.duration(Clock("numbers", "d"), 7) == "7 days"
+    assert Clock("numbers", "d").show_duration(7) == "7 days"

@@ -8,12 +8,12 @@ from spreadcast.data.papers import Papers
 from spreadcast.errors import InputError
 from spreadcast.readers.networks import read_network
 from spreadcast.topic import flow
-from spreadcast.topic.api import fit_topics
 from spreadcast.topic.flow import flow_graph
 from spreadcast.topic.hpm import strength_with_gradient, strengths
 from spreadcast.topic.learning import Examples, best_threshold, path_loss
 from spreadcast.topic.meta_paths import default_meta_paths
 from spreadcast.topic.mltm import active_share
+from spreadcast.topic.model import fit_topics
 from spreadcast.topic.snapshot import Snapshot
 
 JOINT_PAPERS = {"12": 3, "24": 3, "14": 1, "34": 1, "45": 2, "46": 1, "16": 2, "35": 1, "56": 2}

@@ -115,9 +115,9 @@ def test_reasons_name_true_ties(papers):
         own["authors"].explode().value_counts().sort("count", "authors", descending=[True, False])
     )
     name, count = joint.filter(pl.col("authors").is_in(authors_of(table.filter("on_topic")))).row(0)
-    assert top["reason"].startswith(f"active co-authors: {name} ({count} paper")
-    assert any(venue in top["reason"] for venue in own["venue"])
-    assert "influence: APA" in top["reason"] and "alpha" in top["reason"]
+    assert top["reasons"].startswith(f"active co-authors: {name} ({count} paper")
+    assert any(venue in top["reasons"] for venue in own["venue"])
+    assert "influence: APA" in top["reasons"] and "alpha" in top["reasons"]
 
 
 def test_a_partial_last_year_is_state_but_no_target(papers):
@@ -166,7 +166,7 @@ def test_too_little_data(papers):
         ({"model": "hpm"}, "Unknown topic model"),
         ({"horizon": 0}, "horizon"),
         ({"year": 1990}, "begins in 2010"),
-        ({"year": "2020"}, "year takes"),
+        ({"year": "2020"}, "year must be a whole number"),
         ({"reach": "APA"}, "Unknown setting"),
         ({"recall": 2}, "recall"),
     ],

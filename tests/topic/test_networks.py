@@ -81,4 +81,4 @@ def test_later_links_and_adoptions_change_no_score(farms, name, tmp_path):
     assert_frame_equal(
         ranking, sc.fit_topics(cut, name, year=2018).predict("biochar", explain=True)
     )
-    assert "farmer" in ranking.columns and ranking["reason"][0].startswith("active neighbours: f")
+    assert "farmer" in ranking.columns and ranking["reasons"][0].startswith("active neighbours: f")

@@ -27,7 +27,7 @@ def test_a_saved_model_answers_as_the_papers_do(cli, corpus, tmp_path):
 def test_explain_gives_the_weights_of_the_chosen_paths(cli, corpus):
     options = ("--model", "hpm-lt", "--set", "meta_paths=APA,APACA", "--set", "combine=product")
     result = cli("topic", "predict", corpus, *TOPIC, *options, "--explain")
-    assert result.status == 0 and "reason" in result.out
+    assert result.status == 0 and "reasons" in result.out
     assert "alpha" in result.err and "APACA" in result.err
 
 

@@ -1,134 +1,135 @@
 """Three counting baselines that any learned model should beat."""
 
+from abc import abstractmethod
+from typing import ClassVar
+
 import numpy as np
 
-from spreadcast.cascade.dense import DenseModel
-from spreadcast.cascade.history import Events, History
-from spreadcast.cascade.timelines import Timelines, first_from
-from spreadcast.compiled import kernel
-from spreadcast.data.steps import END, Prefixes, Training
+from spreadcast.cascade.leaders import Answers, Changes, activity, sweep
+from spreadcast.cascade.model import CascadeModel, Ranking, newcomer_share
+from spreadcast.compiled import in_threads
+from spreadcast.data.arrays import take_rows
+from spreadcast.data.steps import END, UNKNOWN, Prefixes, Training
 
 _SMOOTHING = 0.5
+_RECENCY_POWER, _RECENCY_FLOOR = 16, 0.03
 
 
-class Popular(DenseModel):
-    """Users by how many cascades they have joined."""
+class Baseline(CascadeModel):
+    """Gives each user a weight that only rises as the log goes on.
 
-    scores_at_once, thread_safe = 1 << 19, True  # few enough to stay in the cache
+    So a question need only look at those who lead at its time, and never at every user.
+    """
+
+    counts_successors: ClassVar[bool] = False
+
+    @abstractmethod
+    def weights(self, counts: np.ndarray, latest: np.ndarray) -> np.ndarray:
+        """For users with so many events, and the time of their latest or minus infinity."""
+
+    def floor(self, prefixes: Prefixes) -> np.ndarray:
+        """What is added to every user's weight."""
+        return np.zeros(len(prefixes))
+
+    def counted_until(self, prefixes: Prefixes) -> np.ndarray:
+        return prefixes.until
 
     def learn(self, training: Training) -> None:
         self.learned["end_share"] = np.array(np.mean(training.train.target == END))
+        self.learned["newcomer_share"] = newcomer_share(self.history, training)
 
-    def scores(self, prefixes: Prefixes) -> np.ndarray:
-        weights = _activity(self.history, prefixes.until)
-        weights += _SMOOTHING
-        return _logs(self._with_end(weights))
+    def rank(self, prefixes: Prefixes, k: int, targets: np.ndarray | None = None) -> Ranking:
+        ranking = Ranking.blank(len(prefixes), k)
+        wanted = np.full(len(prefixes), UNKNOWN, np.int32) if targets is None else targets
+        counted = self.counted_until(prefixes)
 
-    def _with_end(self, weights: np.ndarray) -> np.ndarray:
-        if not self.ends:
-            return weights
-        share = float(self.learned["end_share"])
-        return np.column_stack([weights, weights.sum(axis=1) * share / (1 - share) + 1e-30])
+        def rank_some(rows: np.ndarray) -> None:
+            part = prefixes.take(rows)
+            answers = self._answers(part, counted[rows], wanted[rows], k + 1)
+            found = self._ranking(answers, self.floor(part), wanted[rows], k)
+            for whole, some in zip(ranking, found, strict=True):
+                whole[rows] = some
+
+        # One sweep serves prefixes of like length, to whom users become known in step.
+        reach = np.ceil(np.log2(k + 1 + prefixes.length) / 2)
+        known_ahead = np.where(prefixes.until > counted, prefixes.until, -np.inf)
+        order = np.lexsort((counted, known_ahead, reach))
+        kinds = np.column_stack([reach, known_ahead])[order]
+        cuts = np.flatnonzero((kinds[1:] != kinds[:-1]).any(axis=1)) + 1
+        in_threads(rank_some, np.split(order, cuts))
+        return ranking
+
+    def _answers(
+        self, prefixes: Prefixes, counted: np.ndarray, targets: np.ndarray, depth: int
+    ) -> Answers:
+        history, users = self.history, len(self.history.users)
+        stops = np.searchsorted(history.events.time, counted)
+        events = take_rows(history.events, slice(stops[0], stops[-1]))
+        counts, latest, running = activity(history.by_user, users, counted[0], events.user)
+        weights = self.weights(counts, latest)
+        weights[history.known_since[:users] >= prefixes.until[0]] = -np.inf
+        (idle,) = self.weights(np.zeros(1), np.full(1, -np.inf))
+        changes = Changes(events.user, self.weights(running, events.time), events.parent, idle)
+        successors = (history.by_user, history.by_cascade) if self.counts_successors else None
+        return sweep(weights, changes, stops - stops[0], prefixes, targets, depth, successors)
+
+    def _ranking(self, answers: Answers, floor: np.ndarray, targets: np.ndarray, k: int) -> Ranking:
+        user, weight, own = answers.user, answers.weight, answers.target
+        total = answers.total + floor * answers.candidates
+        if self.ends:
+            share = float(self.learned["end_share"])
+            end = (answers.everyone + floor * len(self.history.users)) * share / (1 - share)
+            end += answers.endings + 1e-30
+            total, own = total + end, np.where(targets == END, end - floor, own)
+            weight = np.column_stack([weight, end - floor])
+            order = np.argsort(-weight, axis=1, kind="stable")[:, : k + 1]
+            user = np.pad(user, ((0, 0), (0, 1)), constant_values=END)
+            user, weight = (np.take_along_axis(each, order, axis=1) for each in (user, weight))
+        newcomer = np.full(len(total), self.learned["newcomer_share"])
+        scale = (1 - newcomer) / np.where(total > 0, total, 1)
+        ahead = (weight >= own[:, None]).sum(axis=1)
+        return Ranking(
+            user[:, :k],
+            np.maximum(weight[:, :k] + floor[:, None], 0) * scale[:, None],
+            newcomer,
+            np.where((ahead <= k) & (targets != UNKNOWN), ahead, np.inf),
+            np.where(targets == UNKNOWN, newcomer, np.maximum(own + floor, 0) * scale),
+        )
 
 
-class Recent(Popular):
+class Popular(Baseline):
+    """Users by how many cascades they have joined."""
+
+    def weights(self, counts: np.ndarray, latest: np.ndarray) -> np.ndarray:
+        return counts + _SMOOTHING
+
+
+class Markov(Baseline):
+    """Users by how often they came right after the latest user; then by popularity."""
+
+    counts_successors = True
+
+    def weights(self, counts: np.ndarray, latest: np.ndarray) -> np.ndarray:
+        return (counts + _SMOOTHING) / (counts + 100.0 + _SMOOTHING) / 100
+
+
+class Recent(Baseline):
     """Users by how lately they were active, in any other cascade."""
 
     def learn(self, training: Training) -> None:
         super().learn(training)
-        times = training.train.sequences.time
-        self.learned["span"] = np.array(np.ptp(times) or 1.0)
+        self.learned["span"] = np.array(np.ptp(training.train.sequences.time) or 1.0)
 
-    def scores(self, prefixes: Prefixes) -> np.ndarray:
-        until = np.minimum(prefixes.until, np.nextafter(prefixes.now, np.inf))
-        weights = _activity(self.history, until, latest=True)
-        _fade(weights, prefixes.now, float(self.learned["span"]))
-        return _logs(self._with_end(weights))
+    def weights(self, counts: np.ndarray, latest: np.ndarray) -> np.ndarray:
+        return self._rise(latest)
 
+    def floor(self, prefixes: Prefixes) -> np.ndarray:
+        return _RECENCY_FLOOR * self._rise(prefixes.now) + 1e-200
 
-class Markov(Popular):
-    """Users by how often they came right after the latest user; then by popularity."""
+    def counted_until(self, prefixes: Prefixes) -> np.ndarray:
+        return np.minimum(prefixes.until, np.nextafter(prefixes.now, np.inf))
 
-    def scores(self, prefixes: Prefixes) -> np.ndarray:
-        history = self.history
-        counts = _activity(history, prefixes.until)
-        weights = self._with_end((counts + _SMOOTHING) / (counts + 100.0 + _SMOOTHING) / 100)
-        latest, own = prefixes.sequences.user[prefixes.last], prefixes.sequences.cascade
-        _add_successors(
-            history.by_user, history.by_cascade, latest, own[prefixes.sequence], prefixes.until,
-            self.ends, weights,
-        )  # fmt: skip
-        return _logs(weights)
-
-
-def _logs(weights: np.ndarray) -> np.ndarray:
-    return np.log(weights, out=weights)
-
-
-@kernel(_nrt=False)
-def _fade(times: np.ndarray, now: np.ndarray, span: float) -> None:
-    """Turn each time into a weight, in place."""
-    for row in range(len(times)):
-        for user in range(times.shape[1]):
-            age = min((now[row] - times[row, user]) / span, 1e3)
-            # Scores are float32, so the offset keeps seconds apart among the most recent.
-            times[row, user] = 1 / (1 + 1e3 * age)
-
-
-def _activity(history: History, until: np.ndarray, latest: bool = False) -> np.ndarray:
-    """For each of `until` and each user, how many events came before it, or the latest's time."""
-    out = np.empty((len(until), len(history.users)), np.float64 if latest else np.float32)
-    _sweep(history.by_user, history.events, until, np.argsort(until), latest, out)
-    return out
-
-
-@kernel(_nrt=False)
-def _sweep(
-    by_user: Timelines,
-    events: Events,
-    until: np.ndarray,
-    order: np.ndarray,
-    latest: bool,
-    out: np.ndarray,
-) -> None:
-    before = order[0]
-    for user in range(out.shape[1]):
-        start = by_user.start[user]
-        stop = first_from(by_user.time, start, start + by_user.length[user], until[before])
-        if latest:
-            out[before, user] = by_user.time[stop - 1] if stop > start else -np.inf
-        else:
-            out[before, user] = stop - start
-    event = first_from(events.time, 0, len(events.time), until[before])
-    for row in order[1:]:
-        for user in range(out.shape[1]):
-            out[row, user] = out[before, user]
-        while event < len(events.time) and events.time[event] < until[row]:
-            user = events.user[event]
-            out[row, user] = events.time[event] if latest else out[row, user] + 1
-            event += 1
-        before = row
-
-
-@kernel(_nrt=False)
-def _add_successors(
-    by_user: Timelines,
-    by_cascade: Timelines,
-    users: np.ndarray,
-    own: np.ndarray,
-    until: np.ndarray,
-    ends: bool,
-    weights: np.ndarray,
-) -> None:
-    for row in range(len(users)):
-        if users[row] < 0:
-            continue
-        start = by_user.start[users[row]]
-        for entry in range(start, start + by_user.length[users[row]]):
-            cascade, place = by_user.key[entry], by_user.extra[entry] + 1
-            if cascade == own[row]:
-                continue
-            if place == by_cascade.length[cascade]:
-                weights[row, -1] += ends
-            elif by_cascade.time[by_cascade.start[cascade] + place] < until[row]:
-                weights[row, by_cascade.key[by_cascade.start[cascade] + place]] += 1
+    def _rise(self, times: np.ndarray) -> np.ndarray:
+        """A steep power of the time since the log began: old weights fade with no upkeep."""
+        spans = (times - self.history.events.time[0]) / self.learned["span"]
+        return np.clip(spans + 1e-3, 0, 1e12) ** _RECENCY_POWER

@@ -1,35 +1,27 @@
 """The base for models that give every user a score: write `learn` and `scores`."""
 
 from abc import abstractmethod
-from typing import ClassVar, Self
+from typing import Self
 
 import numpy as np
 
-from spreadcast.cascade.model import CascadeModel, Ranking
+from spreadcast.cascade.model import CascadeModel, Ranking, newcomer_share
 from spreadcast.cascade.selection import keep_best
-from spreadcast.compiled import in_threads, kernel
+from spreadcast.compiled import kernel, lean
+from spreadcast.data.arrays import take_rows
 from spreadcast.data.steps import END, UNKNOWN, Prefixes, Training
 
+_SCORES_AT_ONCE = 1 << 23
 _FEWEST_PREFIXES = 8  # a call has costs of its own
 _UNSCORED_HANDICAP = 1e-3
 
 
 class DenseModel(CascadeModel):
-    """Turns scores into a ranking: masks joined and unseen users, and applies the softmax.
-
-    Attributes:
-        scores_at_once: about how many scores one call of `scores` is asked for.
-        thread_safe: whether several threads may call `scores` at once.
-    """
-
-    scores_at_once: ClassVar[int] = 1 << 23
-    thread_safe: ClassVar[bool] = False
+    """Turns scores into a ranking: masks joined and unseen users, and applies the softmax."""
 
     def fit(self, training: Training) -> Self:
         super().fit(training)
-        newcomers = self.history.known_targets(training.validation) == UNKNOWN
-        share = 0.0 if self.ends else (newcomers.sum() + 0.5) / (len(newcomers) + 5)
-        self.learned["newcomer_share"] = np.array(share)
+        self.learned["newcomer_share"] = newcomer_share(self.history, training)
         return self
 
     @abstractmethod
@@ -45,9 +37,9 @@ class DenseModel(CascadeModel):
         if targets is None:
             targets = np.full(len(prefixes), UNKNOWN, np.int32)
         known_since = self.history.known_since[: len(self.history.users)]
-        step = max(_FEWEST_PREFIXES, self.scores_at_once // len(known_since))
+        step = max(_FEWEST_PREFIXES, _SCORES_AT_ONCE // len(known_since))
 
-        def rank_some(start: int) -> None:
+        for start in range(0, len(prefixes), step):
             rows = slice(start, start + step)
             part = prefixes.take(rows)
             scores = np.ascontiguousarray(self.scores(part), np.float32)
@@ -58,9 +50,7 @@ class DenseModel(CascadeModel):
             weights = scores - np.maximum(scores.max(axis=1, keepdims=True), -1e30)
             np.exp(weights, out=weights)
             totals = weights.sum(axis=1, dtype=np.float64)
-            _select(scores, weights, totals, targets[rows], ranking.take(rows))
-
-        in_threads(rank_some, range(0, len(prefixes), step), None if self.thread_safe else 1)
+            _select(scores, weights, totals, targets[rows], take_rows(ranking, rows))
         ranking.user[ranking.user == len(known_since)] = END
         return ranking
 
@@ -76,7 +66,7 @@ class DenseModel(CascadeModel):
         return full
 
 
-@kernel(_nrt=False)
+@lean
 def _mask(
     scores: np.ndarray,
     known_since: np.ndarray,
@@ -100,7 +90,7 @@ def _select(
 ) -> None:
     for row in range(len(scores)):
         scale = (1 - out.newcomer[row]) / totals[row]
-        for place in range(keep_best(scores[row], out.user[row])):
+        for place in range(keep_best(scores[row], out.user[row], None)):
             out.probability[row, place] = scale * weights[row, out.user[row, place]]
         if targets[row] == UNKNOWN:
             out.target_probability[row] = out.newcomer[row]

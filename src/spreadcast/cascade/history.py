@@ -6,6 +6,7 @@ from typing import NamedTuple
 
 import numpy as np
 
+from spreadcast.cascade.adjacency import build_adjacency, pairs_of, with_links
 from spreadcast.cascade.timelines import (
     Timelines,
     build_timelines,
@@ -16,7 +17,8 @@ from spreadcast.cascade.timelines import (
     with_room,
     with_spare,
 )
-from spreadcast.compiled import in_threads, kernel
+from spreadcast.compiled import in_threads, kernel, lean
+from spreadcast.data.arrays import paired, take_rows
 from spreadcast.data.cascades import Cascades, distinct_pairs
 from spreadcast.data.clock import SECONDS, Clock
 from spreadcast.data.model_file import Arrays
@@ -32,16 +34,6 @@ class Events(NamedTuple):
     user: np.ndarray
     time: np.ndarray
     parent: np.ndarray
-
-    def take(self, rows: np.ndarray | slice) -> "Events":
-        return Events(*(column[rows] for column in self))
-
-
-class Links(NamedTuple):
-    """The accounts linked to u are `other[start[u]:start[u + 1]]`. Later users have no row."""
-
-    start: np.ndarray
-    other: np.ndarray
 
 
 @dataclass(frozen=True)
@@ -86,7 +78,9 @@ class History:
     def _index_links(self, events: Events) -> None:
         cascade, user, time, parent = events
         self.by_parent = build_timelines(len(self.users), parent, user, time, cascade)
-        self._index_follows()
+        follower, followee = self.follows.T
+        self.followees = build_adjacency(len(self.users), follower, followee)
+        self.followers = build_adjacency(len(self.users), followee, follower)
 
     def _keep_events(self, events: Events) -> None:
         self._events = Events(*map(with_spare, events))
@@ -97,15 +91,14 @@ class History:
         for names in (self.users, self.cascade_ids):
             names.encode([])  # builds its index now, which spares the first question
 
-    def _index_follows(self) -> None:
-        self.followees, self.followers = (
-            Links(*_group(self.follows, side, len(self.users))) for side in (0, 1)
-        )
+    @cached_property
+    def follows(self) -> np.ndarray:
+        return pairs_of(self.followees)
 
     @property
     def events(self) -> Events:
         """All events, in time order."""
-        return self._events.take(slice(self._size))
+        return take_rows(self._events, slice(self._size))
 
     @property
     def log(self) -> Cascades:
@@ -153,7 +146,7 @@ class History:
 
     def add(self, log: Cascades) -> Update:
         time = self.times_of(log)
-        before = len(self.users), len(self.cascade_ids), len(self.follows)
+        before = len(self.users), len(self.cascade_ids)
         code = np.append(self.users.add(log.users.ids), np.int32(-1))
         cascade = self.cascade_ids.add(log.cascade_ids.ids)[log.cascade]
         new = Events(cascade, code[log.user], time, code[log.parent])
@@ -161,10 +154,10 @@ class History:
         self.by_user = with_room(self.by_user, len(self.users), new.user)
         earlier_time = _held_times(self.by_cascade, self.by_user, new)
         counts = new.time < earlier_time
-        new, earlier_time = new.take(counts), earlier_time[counts]
+        new, earlier_time = take_rows(new, counts), earlier_time[counts]
         moved = np.flatnonzero(earlier_time < np.inf)
         if len(moved):
-            new.parent[moved] = self._drop(new.take(moved), earlier_time[moved])
+            new.parent[moved] = self._drop(take_rows(new, moved), earlier_time[moved])
         self.by_parent = with_room(self.by_parent, len(self.users), new.parent[new.parent >= 0])
         self._events = Events(
             *(grown(column, self._size + len(new.time)) for column in self._events)
@@ -172,9 +165,7 @@ class History:
         _index(self.by_cascade, self.by_user, self.by_parent, new)
         _merge(self._events, self._size, new)
         self._size += len(new.time)
-        if len(log.follows):
-            self.follows = distinct_pairs(*np.concatenate([self.follows, code[log.follows]]).T)
-            self._index_follows()
+        new_follows = self._add_follows(*code[log.follows].T) if len(log.follows) else 0
         self.known_since = grown(self.known_since, len(self.users), np.inf)
         _note_users(self.known_since, new, code[log.follows])
         self.__dict__.pop("_arrivals", None)
@@ -184,15 +175,22 @@ class History:
             repeated=len(log) - len(new.time),
             new_users=len(self.users) - before[0],
             new_cascades=len(self.cascade_ids) - before[1],
-            new_follows=len(self.follows) - before[2],
+            new_follows=new_follows,
         )
+
+    def _add_follows(self, follower: np.ndarray, followee: np.ndarray) -> int:
+        users, before = len(self.users), self.followees.start[-1]
+        self.followees = with_links(self.followees, users, distinct_pairs(follower, followee))
+        self.followers = with_links(self.followers, users, distinct_pairs(followee, follower))
+        self.__dict__.pop("follows", None)
+        return int(self.followees.start[-1] - before)
 
     def _drop(self, events: Events, held_time: np.ndarray) -> np.ndarray:
         """Take out the held copies of `events`; give their parents, from whichever has one."""
         held = _unindex(self.by_cascade, self.by_user, self.by_parent, events, held_time)
         start = np.searchsorted(self.events.time, held_time.min())
-        tail = self.events.take(slice(start, None))
-        kept = tail.take(~np.isin(_pairs(tail), _pairs(events)))
+        tail = take_rows(self.events, slice(start, None))
+        kept = take_rows(tail, ~np.isin(_pairs(tail), _pairs(events)))
         self._size = int(start) + len(kept.time)
         for column, values in zip(self.events, kept, strict=True):
             column[start:] = values
@@ -210,10 +208,10 @@ class History:
 
 
 def _pairs(events: Events) -> np.ndarray:
-    return events.cascade.astype(np.int64) << 32 | events.user
+    return paired(events.cascade, events.user)
 
 
-@kernel(_nrt=False)
+@lean
 def _note_users(known_since: np.ndarray, events: Events, follows: np.ndarray) -> None:
     for event in range(len(events.time)):
         for user in (events.user[event], events.parent[event]):
@@ -221,21 +219,6 @@ def _note_users(known_since: np.ndarray, events: Events, follows: np.ndarray) ->
                 known_since[user] = min(known_since[user], events.time[event])
     for pair in range(len(follows)):
         known_since[follows[pair, 0]] = known_since[follows[pair, 1]] = -np.inf
-
-
-@kernel
-def _group(pairs: np.ndarray, side: int, users: int) -> tuple[np.ndarray, np.ndarray]:
-    start = np.zeros(users + 2, np.int64)
-    for pair in range(len(pairs)):
-        start[pairs[pair, side] + 2] += 1
-    for user in range(users):
-        start[user + 2] += start[user + 1]
-    other = np.empty(len(pairs), np.int32)
-    for pair in range(len(pairs)):
-        slot = pairs[pair, side] + 1
-        other[start[slot]] = pairs[pair, 1 - side]
-        start[slot] += 1
-    return start[: users + 1], other
 
 
 @kernel
@@ -296,7 +279,7 @@ def _index(by_cascade: Timelines, by_user: Timelines, by_parent: Timelines, new:
                 by_user.extra[entry] = place
 
 
-@kernel(_nrt=False)
+@lean
 def _merge(events: Events, size: int, new: Events) -> None:
     """Merge from the back, so that only events later than the earliest new one move."""
     held, fresh = size - 1, len(new.time) - 1

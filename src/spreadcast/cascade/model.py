@@ -12,10 +12,12 @@ from spreadcast.cascade.questions import CascadeIds, ask
 from spreadcast.data.model_file import Arrays, with_prefix, write_model_file
 from spreadcast.data.steps import UNKNOWN, Prefixes, Steps, Training
 from spreadcast.data.vocabulary import Vocabulary
-from spreadcast.errors import InputError, check_choice, warn
+from spreadcast.errors import InputError, check_choice, check_whole, warn
 from spreadcast.files import PathLike
 from spreadcast.readers.events import read_cascades
 from spreadcast.settings import build_settings
+
+DEVICES = ("auto", "cpu", "cuda")
 
 
 class Ranking(NamedTuple):
@@ -45,10 +47,6 @@ class Ranking(NamedTuple):
             np.zeros(prefixes),
         )
 
-    def take(self, rows: slice) -> "Ranking":
-        """A view, through which a part of the answer can be filled in."""
-        return Ranking(*(array[rows] for array in self))
-
 
 @dataclass(frozen=True)
 class NoSettings:
@@ -72,9 +70,9 @@ class CascadeModel(ABC):
     ends: bool
 
     def __init__(self, rng: int = 0, device: str = "auto", **settings: Any) -> None:
-        check_choice("device", device, ("auto", "cpu", "cuda"))
+        check_choice("device", device, DEVICES)
         self.settings: Any = build_settings(self.Settings, settings)
-        self.rng, self.device = rng, device
+        self.rng, self.device = check_whole("rng", rng, 0), device
         self.learned: Arrays = {}
 
     def __repr__(self) -> str:
@@ -96,6 +94,10 @@ class CascadeModel(ABC):
         Candidates are the users named before a prefix's `until` who have not joined it.
         `targets`, as `History.known_targets` gives them, never affect the scores.
         """
+
+    def extra_columns(self, prefixes: Prefixes) -> Arrays:
+        """Whatever else the model predicts for each prefix, for `predict` to show."""
+        return {}
 
     def extra_metrics(self, test: Steps) -> dict[str, float]:
         """Scores of whatever else the model predicts, for `evaluate` to report."""
@@ -126,8 +128,11 @@ class CascadeModel(ABC):
         ids, prefixes = ask(self.history, events, cascade, now)
         ranking = self.rank(prefixes, self._depth(k))
         table = self._users_table(ids, prefixes, ranking.user, ranking.probability)
-        newcomer = np.repeat(ranking.newcomer, (ranking.user >= 0).sum(axis=1))
-        table = table.hstack([pl.Series("newcomer_probability", newcomer)])
+        columns = {"newcomer_probability": ranking.newcomer} | self.extra_columns(prefixes)
+        listed = (ranking.user >= 0).sum(axis=1)
+        table = table.hstack(
+            [pl.Series(name, each.repeat(listed)) for name, each in columns.items()]
+        )
         if explain:
             reasons = self.reasons(prefixes, ranking.user)
             table = table.hstack([pl.Series("reasons", reasons, pl.String)])
@@ -154,7 +159,7 @@ class CascadeModel(ABC):
             "kind": "cascade",
             "model": self.name,
             "settings": asdict(self.settings),
-            "rng": int(self.rng),
+            "rng": self.rng,
             "ends": self.ends,
             "clock": asdict(self.history.clock),
         }
@@ -162,9 +167,7 @@ class CascadeModel(ABC):
         write_model_file(path, header, arrays | with_prefix("learned", self.learned))
 
     def _depth(self, k: int) -> int:
-        if k < 1:
-            raise InputError(f"k is how many users to list, so it must be 1 or more, not {k}.")
-        return min(k, len(self.history.users))
+        return min(check_whole("k, the number of users to list,", k, 1), len(self.history.users))
 
     def _users_table(
         self, ids: Vocabulary, prefixes: Prefixes, users: np.ndarray, probability: np.ndarray
@@ -178,3 +181,9 @@ class CascadeModel(ABC):
                 "probability": probability[row, column],
             }
         )
+
+
+def newcomer_share(history: History, training: Training) -> np.ndarray:
+    """How often a validation target was new, for models that give every step the same chance."""
+    newcomers = history.known_targets(training.validation) == UNKNOWN
+    return np.array(0.0 if training.ends else (newcomers.sum() + 0.5) / (len(newcomers) + 5))

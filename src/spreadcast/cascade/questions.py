@@ -5,9 +5,11 @@ from typing import Any
 
 import numpy as np
 
-from spreadcast.cascade.history import History
+from spreadcast.cascade.history import Events, History
+from spreadcast.cascade.timelines import copy_before
+from spreadcast.data.arrays import owners, paired, starts_of, take_rows
 from spreadcast.data.cascades import Cascades
-from spreadcast.data.steps import Prefixes, Sequences, ranges
+from spreadcast.data.steps import Prefixes, Sequences
 from spreadcast.data.vocabulary import Vocabulary
 from spreadcast.errors import InputError, warn
 from spreadcast.readers.events import read_cascades
@@ -25,50 +27,49 @@ def ask(
         raise InputError("There are no events to predict from.")
     ids = _ids_asked(history, log, cascades)
     code = history.cascade_ids.encode(ids.ids)
-    if log is not None and not log.has_own_ids:
-        code[:] = -1
-    lines = history.by_cascade
-    sizes = np.where(code >= 0, lines.length[code], 0)
-    held = ranges(lines.start[code], sizes)
-    sequence = np.repeat(np.arange(len(ids)), sizes)
-    user, time, parent = lines.key[held], lines.time[held], lines.extra[held]
     if now is not None and history.clock.kind == "order":
         raise InputError("The model's log has no times, so `now` has no meaning. Leave it out.")
     moment = history.latest if now is None else parse_time(now, history.clock)
     if log is not None:
-        if log.clock.kind == "order" and history.clock.kind != "order":
-            warn("These events have no times, so they are taken to have just happened, in order.")
-            given = np.full(len(log), moment)
-        else:
-            given = history.times_of(log)
-        moment = max(moment, given.max()) if now is None else moment
-        user_code = np.append(history.users.encode(log.users.ids), np.int32(-1))
-        sequence = np.append(sequence, ids.encode(log.cascade_ids.ids)[log.cascade])
-        user, parent = (
-            np.append(user, user_code[log.user]),
-            np.append(parent, user_code[log.parent]),
-        )
-        time = np.append(time, given)
-
-    order = np.flatnonzero((time <= moment) & (sequence >= 0))
-    if log is not None:  # the held events alone are in order already, and distinct
-        order = order[np.lexsort((time[order], sequence[order]))]
-        _, firsts = np.unique(sequence[order] << 32 | user[order] + 1, return_index=True)
-        counts = user[order] < 0  # strangers share one code, yet are different people
-        counts[firsts] = True
-        order = order[counts]
-    sizes = np.bincount(sequence[order], minlength=len(ids))
-    begun = _begun(ids, sizes, history.clock.show(moment))
-    starts = np.concatenate([[0], np.cumsum(sizes)])
+        given = _as_events(history, log, ids, moment)
+        moment = max(moment, given.time.max()) if now is None else moment
+        if not log.has_own_ids:
+            code[:] = -1
+    just_after = np.nextafter(moment, np.inf)
+    starts, user, time, parent = copy_before(history.by_cascade, code, just_after)
+    sequences = Sequences(starts, user, time, parent, code)
+    if log is not None:
+        given = take_rows(given, (given.time <= moment) & (given.cascade >= 0))
+        sequences = _with_events(sequences, given)
+    begun = _begun(ids, sequences.lengths, history.clock.show(moment))
     # Events at a stated `now` may have come after the prefix's last. At the default, none has.
-    until = np.nextafter(moment, np.inf) if now is None else moment
-    return ids, Prefixes(
-        Sequences(starts, user[order], time[order], parent[order], code),
-        begun,
-        sizes[begun],
-        np.full(len(begun), moment),
-        np.full(len(begun), until),
-    )
+    until = just_after if now is None else moment
+    times = np.full(len(begun), moment), np.full(len(begun), until)
+    return ids, Prefixes(sequences, begun, sequences.lengths[begun], *times)
+
+
+def _as_events(history: History, log: Cascades, ids: Vocabulary, moment: float) -> Events:
+    """The log under the history's users and clock, with its cascades numbered as in `ids`."""
+    if log.clock.kind == "order" and history.clock.kind != "order":
+        warn("These events have no times, so they are taken to have just happened, in order.")
+        time = np.full(len(log), moment)
+    else:
+        time = history.times_of(log)
+    user = np.append(history.users.encode(log.users.ids), np.int32(-1))
+    cascade = ids.encode(log.cascade_ids.ids)
+    return Events(cascade[log.cascade], user[log.user], time, user[log.parent])
+
+
+def _with_events(held: Sequences, given: Events) -> Sequences:
+    """Both in time order. A user's earliest event in a cascade counts."""
+    own = owners(held.lengths), held.user, held.time, held.parent
+    both = Events(*map(np.append, own, given))
+    both = take_rows(both, np.lexsort((both.time, both.cascade)))
+    counts = both.user < 0  # strangers share one code, yet are different people
+    counts[np.unique(paired(both.cascade, both.user + 1), return_index=True)[1]] = True
+    sequence, user, time, parent = take_rows(both, counts)
+    starts = starts_of(np.bincount(sequence, minlength=len(held)))
+    return Sequences(starts, user, time, parent, held.cascade)
 
 
 def _ids_asked(history: History, log: Cascades | None, cascades: CascadeIds) -> Vocabulary:

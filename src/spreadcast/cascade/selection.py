@@ -2,29 +2,32 @@
 
 import numpy as np
 
-from spreadcast.compiled import inlined, kernel
+from spreadcast.compiled import inlined, lean
 
 
-@kernel(_nrt=False)
-def keep_best(scores: np.ndarray, best: np.ndarray) -> int:
-    """Fill `best` with the indices of the highest scores, in order; of equals, the earlier first.
+@lean
+def keep_best(scores: np.ndarray, best: np.ndarray, among: np.ndarray | None) -> int:
+    """Fill `best` with the indices of the highest scores, in order; of equals, the lower first.
 
-    Minus infinity is left out. Returns how many were found.
+    Only the indices `among` are looked at, or all if that is None. Minus infinity is left out.
+    Returns how many were found.
     """
-    size, index = 0, 0
-    while index < len(scores) and size < len(best):
+    size, turn, turns = 0, 0, len(scores) if among is None else len(among)
+    while turn < turns and size < len(best):
+        index = turn if among is None else among[turn]
         if scores[index] > -np.inf:
             best[size] = index
             size += 1
-        index += 1
+        turn += 1
     if size == 0:
         return 0
     for root in range(size // 2 - 1, -1, -1):  # a heap with the worst at its root
         _sift(scores, best, root, size)
     floor = scores[best[0]]
-    for later in range(index, len(scores)):
-        if scores[later] > floor:
-            best[0] = later
+    for later in range(turn, turns):
+        index = later if among is None else among[later]
+        if scores[index] > floor or (among is not None and _worse(scores, best[0], index)):
+            best[0] = index
             _sift(scores, best, 0, size)
             floor = scores[best[0]]
     for end in range(size - 1, 0, -1):

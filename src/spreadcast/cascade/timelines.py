@@ -4,8 +4,8 @@ from typing import NamedTuple
 
 import numpy as np
 
-from spreadcast.compiled import inlined, kernel
-from spreadcast.data.steps import ranges
+from spreadcast.compiled import inlined, kernel, lean
+from spreadcast.data.arrays import ranges
 
 
 class Timelines(NamedTuple):
@@ -125,7 +125,12 @@ def first_from(times: np.ndarray, low: int, high: int, time: float) -> int:
     return low
 
 
-@kernel(_nrt=False)
+@inlined
+def visible_end(lines: Timelines, line: int, until: float) -> int:
+    return first_from(lines.time, lines.start[line], lines.start[line] + lines.length[line], until)
+
+
+@lean
 def insert(lines: Timelines, line: int, key: int, time: float, extra: int) -> int:
     """Insert after all entries that are not later, and return the place in the list."""
     at = lines.start[line] + lines.length[line]
@@ -137,7 +142,7 @@ def insert(lines: Timelines, line: int, key: int, time: float, extra: int) -> in
     return at - lines.start[line]
 
 
-@kernel(_nrt=False)
+@lean
 def find(lines: Timelines, line: int, key: int, earliest: float) -> int:
     """Where `key` stands in the list, looking from the time `earliest` on; else -1."""
     stop = lines.start[line] + lines.length[line]
@@ -147,7 +152,7 @@ def find(lines: Timelines, line: int, key: int, earliest: float) -> int:
     return -1
 
 
-@kernel(_nrt=False)
+@lean
 def remove(lines: Timelines, line: int, at: int) -> None:
     lines.length[line] -= 1
     for place in range(at, lines.start[line] + lines.length[line]):
@@ -159,3 +164,21 @@ def _move(lines: Timelines, source: int, target: int) -> None:
     lines.key[target] = lines.key[source]
     lines.time[target] = lines.time[source]
     lines.extra[target] = lines.extra[source]
+
+
+@kernel
+def copy_before(
+    lines: Timelines, which: np.ndarray, until: float
+) -> tuple[np.ndarray, np.ndarray, np.ndarray, np.ndarray]:
+    """The `starts`, and the entries before `until`, of some lists end to end. -1 is empty."""
+    starts = np.zeros(len(which) + 1, np.int64)
+    for row, line in enumerate(which):
+        size = visible_end(lines, line, until) - lines.start[line] if line >= 0 else 0
+        starts[row + 1] = starts[row] + size
+    size = starts[-1]
+    key, time, extra = np.empty(size, np.int32), np.empty(size), np.empty(size, np.int32)
+    for row, line in enumerate(which):
+        for at in range(starts[row], starts[row + 1]):
+            held = lines.start[line] + at - starts[row]
+            key[at], time[at], extra[at] = lines.key[held], lines.time[held], lines.extra[held]
+    return starts, key, time, extra

@@ -11,7 +11,7 @@ from spreadcast.cli.output import emit
 from spreadcast.errors import InputError
 
 
-@options.reads_events
+@options.with_groups
 def evaluate(
     log: options.Log,
     follows: options.Follows = None,
@@ -31,18 +31,18 @@ def evaluate(
     format: options.FormatOption = None,
     output: options.Output = None,
     report: options.Report = None,
-    **reading: Any,
+    *,
+    reading: options.Reading,
 ) -> None:
     """Test models on a held-out part of an event log."""
     from spreadcast.evaluation.cascades import run_trials, summarise
-    from spreadcast.readers.events import read_cascades
 
     keep_apart([output, report], [log, follows])
     models = model or [registry.DEFAULT]
     given: dict[str, Any] = options.parse_settings(settings)
     if within and (protocol != "forward" or models != [registry.DEFAULT]):
         raise InputError(f"--within tests {registry.DEFAULT} under the forward protocol only.")
-    events = read_cascades(log, follows, **reading)
+    events = reading.read(log, follows)
     if within:
         from spreadcast.evaluation.forecasts import backtest_forecasts
 

@@ -1,6 +1,6 @@
 """`spreadcast fit`."""
 
-from typing import Annotated, Any
+from typing import Annotated
 
 from typer import Option
 
@@ -10,7 +10,7 @@ from spreadcast.cli.destinations import keep_apart
 from spreadcast.progress import note
 
 
-@options.reads_events
+@options.with_groups
 def fit(
     log: options.Log,
     output: options.ModelOutput,
@@ -19,15 +19,15 @@ def fit(
     settings: options.Set = None,
     rng: options.Rng = 0,
     device: options.Device = "auto",
-    **reading: Any,
+    *,
+    reading: options.Reading,
 ) -> None:
     """Learn from an event log, and write a model file."""
     from spreadcast.data.splits import training_for_use
-    from spreadcast.readers.events import read_cascades
 
     keep_apart([output], [log, follows])
     unfitted = registry.create(model, rng, device, **options.parse_settings(settings))
-    events = read_cascades(log, follows, **reading)
+    events = reading.read(log, follows)
     note(f"Fitting {model} on {events.describe()}.")
     unfitted.fit(training_for_use(events)).save(output)
     note(f"Wrote {output}.")

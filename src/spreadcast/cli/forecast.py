@@ -1,6 +1,6 @@
 """`spreadcast forecast`."""
 
-from typing import Annotated, Any
+from typing import Annotated
 
 from typer import Option
 
@@ -10,7 +10,7 @@ from spreadcast.cli.destinations import keep_apart
 from spreadcast.cli.output import emit
 
 
-@options.reads_events
+@options.with_groups
 def forecast(
     model: options.ModelFile,
     within: Annotated[
@@ -25,7 +25,8 @@ def forecast(
     format: options.FormatOption = None,
     output: options.Output = None,
     report: options.Report = None,
-    **reading: Any,
+    *,
+    reading: options.Reading,
 ) -> None:
     """Forecast how large a cascade gets within a horizon, or who joins by then."""
     keep_apart([output, report], [model, events])

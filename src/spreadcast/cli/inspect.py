@@ -2,7 +2,7 @@
 
 from collections.abc import Iterator
 from pathlib import Path
-from typing import TYPE_CHECKING, Annotated, Any
+from typing import TYPE_CHECKING, Annotated
 
 from typer import Argument, Option
 
@@ -18,7 +18,7 @@ if TYPE_CHECKING:
 Facts = Iterator[tuple[str, object]]
 
 
-@options.reads_events
+@options.with_groups
 def inspect(
     files: Annotated[list[Path], Argument(help="Event logs, or the files of one bibliography.")],
     follows: options.Follows = None,
@@ -27,22 +27,22 @@ def inspect(
     ] = None,
     format: options.FormatOption = None,
     output: options.Output = None,
-    **reading: Any,
+    *,
+    reading: options.Reading,
 ) -> None:
     """Say what was read, which columns were taken, and what was dropped and why."""
     import polars as pl
 
-    from spreadcast.readers.events import read_cascades
     from spreadcast.readers.papers import is_bibliography, read_papers
 
     keep_apart([output], [*files, follows])
-    named_as_log = follows or reading["cascade_column"] or reading["user_column"]
+    named_as_log = follows or reading.cascade_column or reading.user_column
     if topic and named_as_log:
         raise InputError("--topic is for bibliographies, and the other options for event logs.")
     if topic or (not named_as_log and is_bibliography(files)):
         facts = list(_paper_facts(read_papers(files), topic or []))
     else:
-        logs = (read_cascades(file, follows, **reading) for file in files)
+        logs = (reading.read(file, follows) for file in files)
         facts = [fact for log in logs for fact in _log_facts(log)]
     rows = [(fact, str(value)) for fact, value in facts]
     emit(pl.DataFrame(rows, ["fact", "value"], orient="row"), format, output)

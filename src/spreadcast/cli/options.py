@@ -3,13 +3,17 @@
 import functools
 import inspect
 from collections.abc import Callable
+from dataclasses import dataclass, fields, is_dataclass
 from enum import StrEnum
 from pathlib import Path
-from typing import Annotated, Any
+from typing import TYPE_CHECKING, Annotated, Any
 
 from typer import Argument, Option
 
 from spreadcast.errors import InputError
+
+if TYPE_CHECKING:
+    from spreadcast.data.cascades import Cascades
 
 
 class Format(StrEnum):
@@ -52,25 +56,10 @@ Device = Annotated[str, Option(help="Where neural models run: auto, cpu or cuda.
 
 Log = Annotated[Path, Argument(help="An event table, or a folder in a benchmark layout.")]
 Follows = Annotated[Path | None, Option(help="A table of follower,followee pairs.")]
-CascadeColumn = Annotated[str | None, Option(help="The column that names the cascade.")]
-UserColumn = Annotated[str | None, Option(help="The column that names the user.")]
-TimeColumn = Annotated[str | None, Option(help="The column that holds the time.")]
-ParentColumn = Annotated[str | None, Option(help="The column that says from whom a user took it.")]
-DateOrder = Annotated[str | None, Option(help="dmy or mdy, for dates such as 01/02/2024.")]
-TimeUnit = Annotated[str | None, Option(help="Unit of numeric times: ns, us, ms, s, min, h or d.")]
 SkipBadRows = Annotated[
     bool, Option("--skip-bad-rows", help="Drop and count bad rows instead of stopping.")
 ]
 
-_READING = {
-    "cascade_column": CascadeColumn,
-    "user_column": UserColumn,
-    "time_column": TimeColumn,
-    "parent_column": ParentColumn,
-    "date_order": DateOrder,
-    "time_unit": TimeUnit,
-    "skip_bad_rows": SkipBadRows,
-}
 
 ModelFile = Annotated[Path, Argument(help="A file written by `spreadcast fit`.")]
 Events = Annotated[Path | None, Argument(help="Events of the cascades to ask about.")]
@@ -82,26 +71,51 @@ Now = Annotated[
 ]
 
 
-def reads_events(command: Callable[..., None]) -> Callable[..., None]:
-    """Give a command the options of `read_cascades`, which it takes as `**reading`."""
-    *own, _ = inspect.signature(command).parameters.values()
-    added = [
-        inspect.Parameter(
-            name,
-            inspect.Parameter.KEYWORD_ONLY,
-            default=False if kind is SkipBadRows else None,
-            annotation=kind,
-        )
-        for name, kind in _READING.items()
+@dataclass(frozen=True)
+class Reading:
+    """The options of `read_cascades`."""
+
+    cascade_column: Annotated[str | None, Option(help="The column that names the cascade.")] = None
+    user_column: Annotated[str | None, Option(help="The column that names the user.")] = None
+    time_column: Annotated[str | None, Option(help="The column that holds the time.")] = None
+    parent_column: Annotated[
+        str | None, Option(help="The column that says from whom a user took it.")
+    ] = None
+    date_order: Annotated[str | None, Option(help="dmy or mdy, for dates such as 01/02/2024.")] = (
+        None
+    )
+    time_unit: Annotated[
+        str | None, Option(help="Unit of numeric times: ns, us, ms, s, min, h or d.")
+    ] = None
+    skip_bad_rows: SkipBadRows = False
+
+    def read(self, log: Path, follows: Path | None = None) -> "Cascades":
+        from spreadcast.readers.events import read_cascades
+
+        return read_cascades(log, follows, **vars(self))
+
+
+def with_groups(command: Callable[..., None]) -> Callable[..., None]:
+    """Let a command take a dataclass of options as one keyword-only parameter."""
+    own = inspect.signature(command).parameters
+    groups: dict[str, Any] = {
+        name: each.annotation for name, each in own.items() if is_dataclass(each.annotation)
+    }
+    flat = [each for name, each in own.items() if name not in groups] + [
+        each.replace(kind=each.KEYWORD_ONLY)
+        for group in groups.values()
+        for each in inspect.signature(group).parameters.values()
     ]
 
     @functools.wraps(command)
-    def with_options(**given: Any) -> None:
+    def gather(**given: Any) -> None:
+        for name, group in groups.items():
+            given[name] = group(**{field.name: given.pop(field.name) for field in fields(group)})
         command(**given)
 
-    with_options.__signature__ = inspect.Signature([*own, *added])  # type: ignore[attr-defined]
-    with_options.__annotations__ = {option.name: option.annotation for option in [*own, *added]}
-    return with_options
+    gather.__signature__ = inspect.Signature(flat)  # type: ignore[attr-defined]
+    gather.__annotations__ = {each.name: each.annotation for each in flat}
+    return gather
 
 
 def parse_settings(pairs: list[str] | None) -> dict[str, str]:

@@ -1,6 +1,6 @@
 """`spreadcast predict`."""
 
-from typing import Annotated, Any
+from typing import Annotated
 
 from typer import Option
 
@@ -10,7 +10,7 @@ from spreadcast.cli.destinations import keep_apart
 from spreadcast.cli.output import emit
 
 
-@options.reads_events
+@options.with_groups
 def predict(
     model: options.ModelFile,
     events: options.Events = None,
@@ -22,7 +22,8 @@ def predict(
     format: options.FormatOption = None,
     output: options.Output = None,
     report: options.Report = None,
-    **reading: Any,
+    *,
+    reading: options.Reading,
 ) -> None:
     """Rank the users likeliest to join a cascade next."""
     keep_apart([output, report], [model, events])

@@ -2,7 +2,7 @@
 
 from enum import StrEnum
 from pathlib import Path
-from typing import Annotated, Any
+from typing import Annotated
 
 from typer import Option
 
@@ -20,7 +20,7 @@ class Show(StrEnum):
     activations = "activations"
 
 
-@options.reads_events
+@options.with_groups
 def simulate(
     graph_file: shared.GraphFile,
     seeds: Annotated[
@@ -30,10 +30,6 @@ def simulate(
         Path | None, Option(help="Starting nodes, one on each line, or the output of `seeds`.")
     ] = None,
     model: shared.Model = "ic",
-    probability: shared.Probability = None,
-    log: shared.Log = None,
-    block: shared.Block = None,
-    block_file: shared.BlockFile = None,
     runs: Annotated[int, Option(min=1, help="How many cascades to simulate.")] = 10_000,
     show: Annotated[
         Show,
@@ -48,33 +44,21 @@ def simulate(
     format: options.FormatOption = None,
     output: options.Output = None,
     report: options.Report = None,
-    save_graph: shared.SaveGraph = None,
-    undirected: shared.Undirected = False,
-    reverse: shared.Reverse = False,
-    source_column: shared.SourceColumn = None,
-    target_column: shared.TargetColumn = None,
-    **reading: Any,
+    *,
+    edges: shared.GraphOptions,
+    reading: options.Reading,
 ) -> None:
     """Estimate how far activity spreads through a graph from given seeds."""
     from spreadcast.simulation import spread
 
     if not seeds and not seeds_file:
         raise InputError("Name the starting nodes with --seeds or --seeds-file.")
-    keep_apart([output, save_graph, report], [graph_file, log, seeds_file, block_file])
-    graph = shared.load_graph(
-        graph_file,
-        log,
-        save_graph,
-        reading,
-        probability=probability,
-        undirected=undirected,
-        reverse=reverse,
-        source_column=source_column,
-        target_column=target_column,
+    keep_apart(
+        [output, edges.save_graph, report], [graph_file, edges.log, seeds_file, edges.block_file]
     )
+    graph, blocked = edges.load(graph_file, reading)
     starters = shared.listed_nodes(graph, seeds, seeds_file)
     given = graph, starters, model, runs, rng, threads
-    blocked = shared.listed_nodes(graph, block, block_file)
     result = spread.simulate(*given, block=blocked, trace=show is Show.activations)
     frame = getattr(result, show)
     baseline = spread.simulate(*given) if blocked and (report or show is Show.summary) else None
@@ -84,4 +68,4 @@ def simulate(
     if report:
         from spreadcast.report.simulation import simulation_page
 
-        simulation_page(result, starters, baseline, learned=bool(log)).write(report)
+        simulation_page(result, starters, baseline, learned=bool(edges.log)).write(report)

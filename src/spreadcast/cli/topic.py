@@ -1,5 +1,6 @@
 """`spreadcast topic fit`, `topic predict` and `topic evaluate`."""
 
+from dataclasses import dataclass
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated, Any
 
@@ -15,14 +16,15 @@ from spreadcast.cli.options import (
     Set,
     SkipBadRows,
     parse_settings,
+    with_groups,
 )
 from spreadcast.cli.output import emit
 from spreadcast.errors import InputError
 from spreadcast.progress import note
 
 if TYPE_CHECKING:
-    from spreadcast.topic.api import TopicModel
     from spreadcast.topic.history import History
+    from spreadcast.topic.model import TopicModel
 
 app = Typer(help="Predict which authors will take up a topic.", rich_markup_mode=None)
 
@@ -35,10 +37,6 @@ Sources = Annotated[
         metavar="PAPERS...", help="Bibliography files or folders; or link tables, with --adoptions."
     ),
 ]
-Adoptions = Annotated[
-    Path | None,
-    Option(help="For a network that is no bibliography: a table of adopter, topic and year."),
-]
 Topics = Annotated[
     list[str],
     Option("--topic", metavar="TEXT", help="Words to match; 'a|b' matches either. Repeatable."),
@@ -50,26 +48,62 @@ Year = Annotated[
 Horizon = Annotated[int | None, Option(min=1, help="How many years to look ahead. Default: 2.")]
 
 
+@dataclass(frozen=True)
+class Fitting:
+    """How the data is read, and what the models are given."""
+
+    adoptions: Annotated[
+        Path | None,
+        Option(help="For a network that is no bibliography: a table of adopter, topic and year."),
+    ] = None
+    settings: Set = None
+    rng: Rng = 0
+    skip_bad_rows: SkipBadRows = False
+
+    def read(self, sources: list[Path], models: list[str]) -> Any:
+        """The papers or the network. The settings are checked first, since reading may be long."""
+        from spreadcast.readers.networks import read_network
+        from spreadcast.readers.papers import read_papers
+        from spreadcast.settings import build_settings, share_settings
+        from spreadcast.topic.registry import model_class
+
+        kinds = {name: model_class(name).Settings for name in models}
+        for name, own in share_settings(kinds, parse_settings(self.settings)).items():
+            build_settings(kinds[name], own)
+        if self.adoptions:
+            return read_network(sources, self.adoptions, skip_bad_rows=self.skip_bad_rows)
+        return read_papers(sources)
+
+    def unfitted(
+        self, sources: list[Path], model: str | None, year: int | None, horizon: int | None
+    ) -> "TopicModel":
+        from spreadcast.topic.model import TopicModel, history_of
+
+        model = model or "ranker"
+        history = history_of(self.read(sources, [model]), year)
+        return TopicModel(history, model, parse_settings(self.settings), horizon or 2, self.rng)
+
+
 @app.command()
+@with_groups
 def fit(
     sources: Sources,
     output: ModelOutput,
     model: Model = None,
     year: Year = None,
     horizon: Horizon = None,
-    adoptions: Adoptions = None,
-    settings: Set = None,
-    rng: Rng = 0,
-    skip_bad_rows: SkipBadRows = False,
+    *,
+    fitting: Fitting,
 ) -> None:
     """Fit a model to a corpus and save it, so that it answers any topic."""
-    keep_apart([output], [*sources, adoptions])
-    fitted = _unfitted(sources, adoptions, skip_bad_rows, model, year, horizon, settings, rng).fit()
+    keep_apart([output], [*sources, fitting.adoptions])
+    fitted = fitting.unfitted(sources, model, year, horizon).fit()
     fitted.save(output)
     note(f"Saved {fitted.name}, standing at the end of {fitted.history.year}, to {output}.")
 
 
 @app.command()
+@with_groups
 def predict(
     sources: Annotated[
         list[Path],
@@ -81,31 +115,35 @@ def predict(
     horizon: Horizon = None,
     k: Annotated[int, Option("-k", min=1, help="How many authors to name for each topic.")] = 20,
     explain: Annotated[bool, Option("--explain", help="Give the ties behind each author.")] = False,
-    adoptions: Adoptions = None,
-    settings: Set = None,
-    rng: Rng = 0,
-    skip_bad_rows: SkipBadRows = False,
     format: FormatOption = None,
     output: Output = None,
     report: Report = None,
+    *,
+    fitting: Fitting,
 ) -> None:
     """Rank the authors who are likeliest to take up each topic."""
     import polars as pl
 
     from spreadcast.data.export import to_text
     from spreadcast.data.model_file import is_model_file
-    from spreadcast.topic.api import where_possible
+    from spreadcast.topic.model import where_possible
 
-    keep_apart([output, report], [*sources, adoptions])
+    keep_apart([output, report], [*sources, fitting.adoptions])
     if any(map(is_model_file, sources)):
-        fitted = _load(sources, model, year, horizon, bool(settings or adoptions or rng))
+        fitted = _load(
+            sources,
+            model,
+            year,
+            horizon,
+            bool(fitting.settings or fitting.adoptions or fitting.rng),
+        )
     else:
-        fitted = _unfitted(sources, adoptions, skip_bad_rows, model, year, horizon, settings, rng)
+        fitted = fitting.unfitted(sources, model, year, horizon)
     topics = list(where_possible(lambda topic: _introduce(fitted.history, topic), topics))
     if not fitted.scorer.learned:
         fitted.fit()
     if report:
-        from spreadcast.report.topics import TopicPrediction
+        from spreadcast.report.topic_prediction import TopicPrediction
 
         findings = TopicPrediction(fitted, k)
     rankings = []
@@ -121,6 +159,7 @@ def predict(
 
 
 @app.command()
+@with_groups
 def evaluate(
     sources: Sources,
     topics: Topics,
@@ -133,31 +172,28 @@ def evaluate(
     by_year: Annotated[
         bool, Option("--by-year", help="A row for each test year, counting up to its end.")
     ] = False,
-    adoptions: Adoptions = None,
-    settings: Set = None,
-    rng: Rng = 0,
-    skip_bad_rows: SkipBadRows = False,
     format: FormatOption = None,
     output: Output = None,
     report: Report = None,
+    *,
+    fitting: Fitting,
 ) -> None:
     """Test models on past adoptions, from the network as it stood two years earlier."""
     import polars as pl
 
     from spreadcast.evaluation.topics import backtests
 
-    keep_apart([output, report], [*sources, adoptions])
-    given: dict[str, Any] = parse_settings(settings)
+    keep_apart([output, report], [*sources, fitting.adoptions])
+    given: dict[str, Any] = parse_settings(fitting.settings)
     tested = asked = models or ["ranker"]
-    _check_settings(asked, given)
-    source = _read(sources, adoptions, skip_bad_rows)
+    source = fitting.read(sources, asked)
     if report:
-        from spreadcast.report.topics import TopicEvaluation
+        from spreadcast.report.topic_evaluation import TopicEvaluation
 
         findings = TopicEvaluation(asked)
         tested = findings.tested
     rows = []
-    for test in backtests(source, topics, year, tested, rng=rng, **given):
+    for test in backtests(source, topics, year, tested, rng=fitting.rng, **given):
         if test.outlook.model in asked:
             rows.append(test.by_year() if by_year else test.scores())
         if report:
@@ -167,43 +203,6 @@ def evaluate(
     emit(pl.concat(rows), format, output, percent=_FRACTIONS)
     if report:
         findings.page().write(report)
-
-
-def _check_settings(models: list[str], given: dict[str, str]) -> None:
-    """Fail before a long read."""
-    from spreadcast.settings import build_settings, share_settings
-    from spreadcast.topic.registry import model_class
-
-    kinds = {name: model_class(name).Settings for name in models}
-    for name, own in share_settings(kinds, given).items():
-        build_settings(kinds[name], own)
-
-
-def _read(sources: list[Path], adoptions: Path | None, skip_bad_rows: bool) -> Any:
-    from spreadcast.readers.networks import read_network
-    from spreadcast.readers.papers import read_papers
-
-    if adoptions:
-        return read_network(sources, adoptions, skip_bad_rows=skip_bad_rows)
-    return read_papers(sources)
-
-
-def _unfitted(
-    sources: list[Path],
-    adoptions: Path | None,
-    skip_bad_rows: bool,
-    model: str | None,
-    year: int | None,
-    horizon: int | None,
-    settings: list[str] | None,
-    rng: int,
-) -> "TopicModel":
-    from spreadcast.topic.api import TopicModel, history_of
-
-    given = parse_settings(settings)
-    _check_settings([model or "ranker"], given)
-    history = history_of(_read(sources, adoptions, skip_bad_rows), year)
-    return TopicModel(history, model or "ranker", given, horizon or 2, rng)
 
 
 def _load(

@@ -78,7 +78,7 @@ class Cascades:
         """The events, with the ids that came in. `read_cascades` takes this frame back."""
         users = pl.Series([*self.users.ids, None], dtype=pl.String)  # so that -1 is null
         columns = {
-            "cascade": pl.Series(self.cascade_ids.ids, dtype=pl.String).gather(self.cascade),
+            "cascade": self.cascade_ids.names.gather(self.cascade),
             "user": users.gather(self.user),
         }
         if self.clock.kind == "numbers":

@@ -7,6 +7,7 @@ from datetime import UTC, datetime, timedelta
 from typing import Literal
 
 from spreadcast.errors import InputError
+from spreadcast.words import several
 
 SECONDS = {"ns": 1e-9, "us": 1e-6, "ms": 1e-3, "s": 1.0, "min": 60.0, "h": 3600.0, "d": 86400.0}
 _SPELLINGS = {
@@ -56,10 +57,15 @@ class Clock:
             return moment.strftime("%Y-%m-%d %H:%M:%S UTC")
         return f"{time:.15g}"
 
-    def show_duration(self, span: float) -> str:
+    def unit_for(self, span: float) -> tuple[str, float]:
+        """A unit that suits `span`, and its length on this clock."""
         if self.seconds_per_unit is None:
-            amount = f"{span:,.0f}" if span >= 100 else f"{span:.3g}"
-            return f"{amount} {'events' if self.kind == 'order' else 'time units'}"
-        seconds = span * self.seconds_per_unit
-        unit = next((unit for unit in ("d", "h", "min") if seconds >= 2 * SECONDS[unit]), "s")
-        return f"{round(seconds / SECONDS[unit], 1):g} {unit}"
+            return "event" if self.kind == "order" else "time unit", 1.0
+        for unit, fewest in (("day", 2), ("hour", 1), ("minute", 1)):
+            if span * self.seconds_per_unit >= fewest * _SPELLINGS[unit]:
+                return unit, _SPELLINGS[unit] / self.seconds_per_unit
+        return "second", 1 / self.seconds_per_unit
+
+    def show_duration(self, span: float) -> str:
+        unit, length = self.unit_for(span)
+        return several(float(f"{span / length:.2g}") if span < 10 * length else span / length, unit)

@@ -50,7 +50,7 @@ class Graph:
 
     @property
     def names(self) -> pl.Series:
-        return pl.Series("node", self.nodes.ids, pl.String)
+        return self.nodes.names.alias("node")
 
     @property
     def table(self) -> pl.DataFrame:

@@ -6,6 +6,7 @@ from dataclasses import dataclass, field
 import numpy as np
 import polars as pl
 
+from spreadcast.data.arrays import codes_in
 from spreadcast.data.papers import Papers
 
 UNDATED = -(2**30)
@@ -109,8 +110,3 @@ def network_of(papers: Papers) -> Network:
             rows, codes_in(ids["venue"], venue.drop_nulls()), years[rows]
         )
     return Network(ids, links, "author", letters={"venue": "C"})
-
-
-def codes_in(ids: pl.Series, values: pl.Series) -> np.ndarray:
-    """The position of each value among the distinct `ids`, as int32."""
-    return values.cast(pl.Enum(ids)).to_physical().cast(pl.Int32).to_numpy()

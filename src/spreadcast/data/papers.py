@@ -8,7 +8,8 @@ import numpy as np
 import polars as pl
 from numpy.typing import NDArray
 
-from spreadcast.data.topics import topic_pattern
+from spreadcast.data.arrays import codes_in
+from spreadcast.data.matching import topic_pattern
 
 
 @dataclass(frozen=True)
@@ -56,7 +57,7 @@ class Papers:
         authors = self.table["authors"]
         written = authors.explode().drop_nulls().rename("author")
         names = written.unique().sort()
-        codes = written.cast(pl.Enum(names)).to_physical().cast(pl.Int32).to_numpy()
+        codes = codes_in(names, written)
         rows = np.repeat(np.arange(len(self), dtype=np.int32), authors.list.len().to_numpy())
         return Authorships(rows, codes, names)
 

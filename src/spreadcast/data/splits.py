@@ -5,8 +5,9 @@ from dataclasses import dataclass, replace
 import numpy as np
 import polars as pl
 
+from spreadcast.data.arrays import owners, ranges
 from spreadcast.data.cascades import TEST, TRAIN, VALIDATION, Cascades, distinct_pairs
-from spreadcast.data.steps import END, Sequences, Steps, Training, ranges
+from spreadcast.data.steps import END, Prefixes, Sequences, Steps, Training
 from spreadcast.data.vocabulary import Vocabulary
 from spreadcast.errors import InputError, check_choice
 
@@ -76,16 +77,29 @@ def _replayed(log: Cascades, validation_from: int) -> Training:
     return Training(log, train, steps_from(log, validation_from), ends=False)
 
 
+def prefixes_from(log: Cascades, first_event: int) -> Prefixes:
+    """Each cascade as it stood just after each of its events from `first_event` on."""
+    sequences, sequence, entry = _entries_from(log, first_event, 0)
+    now = sequences.time[entry]
+    return Prefixes(sequences, sequence, entry - sequences.starts[sequence] + 1, now, now)
+
+
 def steps_from(log: Cascades, first_event: int) -> Steps:
     """A step for each event from `first_event` on that does not begin its cascade."""
+    sequences, sequence, entry = _entries_from(log, first_event, 1)
+    now, length = sequences.time[entry - 1], entry - sequences.starts[sequence]
+    return Steps(sequences, sequence, length, now, now, sequences.user[entry])
+
+
+def _entries_from(
+    log: Cascades, first_event: int, first_place: int
+) -> tuple[Sequences, np.ndarray, np.ndarray]:
+    """The sequence and entry of each event from `first_event` and from `first_place` on."""
     sequences = Sequences.of(log)
     before = np.bincount(log.cascade[:first_event], minlength=len(log.cascade_ids))
-    shortest = np.maximum(before[sequences.cascade], 1)
-    counts = sequences.lengths - shortest
-    sequence, length = np.repeat(np.arange(len(sequences)), counts), ranges(shortest, counts)
-    entry = sequences.starts[sequence] + length
-    now = sequences.time[entry - 1]
-    return Steps(sequences, sequence, length, now, now, sequences.user[entry])
+    skipped = np.maximum(before[sequences.cascade], first_place)
+    counts = sequences.lengths - skipped
+    return sequences, owners(counts), ranges(sequences.starts[:-1] + skipped, counts)
 
 
 def _by_cascade(log: Cascades, protocol: str, rng: int) -> Split:
@@ -131,7 +145,7 @@ def _steps_to_end(log: Cascades, entries: int) -> Steps:
     """Every step of every cascade, and END where it is among the first `entries`."""
     sequences = Sequences.of(log)
     counts = np.minimum(sequences.lengths, entries - 1)
-    sequence = np.repeat(np.arange(len(sequences)), counts)
+    sequence = owners(counts)
     length = ranges(np.ones_like(counts), counts)
     entry = sequences.starts[sequence] + length
     ended = length == sequences.lengths[sequence]
@@ -145,7 +159,7 @@ def _renumbered(log: Cascades) -> Cascades:
 
     A code then tells nothing of the future, and nothing of the order of a file's rows.
     """
-    names = pl.Series(log.users.ids, dtype=pl.String)
+    names = log.users.names
     by_name = names.arg_sort().to_numpy()
     followed = np.zeros(len(names), bool)
     followed[log.follows.ravel()] = True

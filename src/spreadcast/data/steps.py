@@ -1,25 +1,20 @@
 """What a cascade model is asked: prefixes of cascades, and for training, who came next."""
 
 from dataclasses import dataclass, fields, replace
-from typing import Self
+from typing import NamedTuple, Self
 
 import numpy as np
 
+from spreadcast.data.arrays import paired, starts_of
 from spreadcast.data.cascades import Cascades
 
 UNKNOWN = -1  # a user whom the model has not met; as a target, a newcomer
 END = -2  # the cascade stops
 
 
-def ranges(starts: np.ndarray, lengths: np.ndarray) -> np.ndarray:
-    """`arange(start, start + length)` for each pair, end to end."""
-    offsets = np.cumsum(lengths) - lengths
-    return np.repeat(starts - offsets, lengths) + np.arange(lengths.sum())
-
-
 def by_cascade(log: Cascades) -> np.ndarray:
     """The events' rows by cascade, then by time. A stable argsort is several times slower."""
-    keys = np.sort(log.cascade.astype(np.int64) << 32 | np.arange(len(log)))
+    keys = np.sort(paired(log.cascade, np.arange(len(log))))
     return keys.astype(np.int32)
 
 
@@ -52,8 +47,20 @@ class Sequences:
         order = by_cascade(log)
         sizes = np.bincount(log.cascade)
         cascade = np.flatnonzero(sizes).astype(np.int32)
-        starts = np.concatenate([[0], np.cumsum(sizes[cascade])])
+        starts = starts_of(sizes[cascade])
         return cls(starts, log.user[order], log.time[order], log.parent[order], cascade)
+
+
+class Asked(NamedTuple):
+    """`Prefixes` as compiled loops take them. `own` is each one's cascade."""
+
+    user: np.ndarray
+    time: np.ndarray
+    first: np.ndarray
+    last: np.ndarray
+    own: np.ndarray
+    now: np.ndarray
+    until: np.ndarray
 
 
 @dataclass(frozen=True, eq=False)
@@ -86,6 +93,10 @@ class Prefixes:
     def last(self) -> np.ndarray:
         """Where in `sequences` each prefix has its latest entry."""
         return self.first + self.length - 1
+
+    def as_arrays(self) -> Asked:
+        user, time, own = self.sequences.user, self.sequences.time, self.sequences.cascade
+        return Asked(user, time, self.first, self.last, own[self.sequence], self.now, self.until)
 
     def take(self, rows: np.ndarray | slice) -> Self:
         names = [field.name for field in fields(self) if field.name != "sequences"]

@@ -24,6 +24,10 @@ class Vocabulary:
     def __len__(self) -> int:
         return len(self.ids)
 
+    @property
+    def names(self) -> pl.Series:
+        return pl.Series(self.ids, dtype=pl.String)
+
     @cached_property
     def _index(self) -> tuple[np.ndarray, np.ndarray, dict[str, int]]:
         """Sorted hashes, their codes, and a dict of the ids that share a hash or came later.

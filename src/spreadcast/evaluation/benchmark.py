@@ -4,12 +4,13 @@ import itertools
 from collections.abc import Iterator, Mapping, Sequence
 from typing import Any
 
+from spreadcast.cascade.model import DEVICES
 from spreadcast.errors import check_choice, warn
 from spreadcast.evaluation.cluster import attempt_on_cluster
 from spreadcast.evaluation.grid import read_grid
 from spreadcast.evaluation.results import Results
 from spreadcast.evaluation.runs import Outcome, Run, attempt
-from spreadcast.evaluation.sources import read_source
+from spreadcast.evaluation.sources import read_data
 from spreadcast.evaluation.store import Store
 from spreadcast.files import PathLike
 from spreadcast.progress import note, showing
@@ -38,10 +39,10 @@ def benchmark(
         any_code: reuse a run even if the source of the models has been edited since.
         changes: keys of the grid to replace, such as `rng=[0]` or `models=["markov"]`.
     """
-    check_choice("device", device, ("auto", "cpu", "cuda"))
+    check_choice("device", device, DEVICES)
     plan, kept = read_grid(grid, **changes), Store(store, any_code)
     with showing(progress):
-        sources = [read_source(plan, name, data_folder) for name in plan.data]
+        sources = [read_data(plan, name, data_folder) for name in plan.data]
         # Each rng in turn, so that an interrupted grid has a whole table as early as it can.
         runs = [
             Run(source.name, source.digest, condition, plan.topics, variant, rng, device)

@@ -19,7 +19,7 @@ from spreadcast.settings import share_settings
 
 _DEPTH = max(metrics.CUTOFFS) + 1  # one more, in case END is among them
 _PROPOSALS = 10
-_STEPS_AT_ONCE = 4096
+_FEWEST_STEPS, _MOST_CALLS = 4096, 16  # a call of `rank` may take one pass over all users
 
 
 @dataclass(frozen=True, eq=False)
@@ -104,8 +104,9 @@ def run_trial(model: CascadeModel, parts: Split) -> Trial:
 def score_steps(model: CascadeModel, steps: Steps) -> tuple[pl.DataFrame, np.ndarray]:
     """`Trial.targets` and `Trial.calibration` for any steps."""
     frames, bins = [], []
-    for start in track(range(0, len(steps), _STEPS_AT_ONCE), f"Testing {model.name}"):
-        part = steps.take(slice(start, start + _STEPS_AT_ONCE))
+    at_once = max(_FEWEST_STEPS, len(steps) // _MOST_CALLS + 1)
+    for start in track(range(0, len(steps), at_once), f"Testing {model.name}"):
+        part = steps.take(slice(start, start + at_once))
         targets = model.history.known_targets(part)
         ranking = model.rank(part, _DEPTH, targets)
         ahead = np.arange(1, _DEPTH + 1) < ranking.target_rank[:, None]

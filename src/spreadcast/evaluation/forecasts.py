@@ -7,8 +7,9 @@ import polars as pl
 
 from spreadcast import metrics
 from spreadcast.cascade.registry import DEFAULT, create
+from spreadcast.data.arrays import owners, ranges
 from spreadcast.data.splits import split
-from spreadcast.data.steps import Prefixes, Sequences, ranges
+from spreadcast.data.steps import Prefixes, Sequences
 from spreadcast.errors import InputError
 from spreadcast.progress import showing
 from spreadcast.readers.events import read_cascades
@@ -87,7 +88,7 @@ def _openings(sequences: Sequences, first: int, horizon: float, since: float) ->
 
 def _sizes_after(prefixes: Prefixes, horizon: float) -> np.ndarray:
     lengths = prefixes.sequences.lengths[prefixes.sequence]
-    row = np.repeat(np.arange(len(prefixes)), lengths)
+    row = owners(lengths)
     in_time = (
         prefixes.sequences.time[ranges(prefixes.first, lengths)] <= prefixes.now[row] + horizon
     )
@@ -97,7 +98,7 @@ def _sizes_after(prefixes: Prefixes, horizon: float) -> np.ndarray:
 def user_metrics(prefixes: Prefixes, sizes: np.ndarray, users: np.ndarray) -> dict[str, float]:
     """Precision is over all cascades, and recall over those that grew."""
     growth, k = sizes - prefixes.length, users.shape[1]
-    row = np.repeat(np.arange(len(prefixes)), growth)
+    row = owners(growth)
     joiners = prefixes.sequences.user[ranges(prefixes.last + 1, growth)]
     hits = np.bincount(row, (users[row] == joiners[:, None]).any(axis=1), len(prefixes))
     recall = hits[growth > 0] / growth[growth > 0]

@@ -83,19 +83,19 @@ class Results:
         return frame.join(tests, keys, "left", maintain_order="left")
 
     def to_text(self) -> str:
-        return tables.as_text(self._layout())
+        return tables.as_text(self._cells())
 
     def to_markdown(self) -> str:
-        return tables.as_markdown(self._layout())
+        return tables.as_markdown(self._cells())
 
     def to_latex(self) -> str:
         """A `table` environment, for the booktabs package."""
-        return tables.as_latex(self._layout())
+        return tables.as_latex(self._cells())
 
     def to_csv(self) -> str:
         return to_csv(self.summary)
 
-    def _layout(self) -> tables.Layout:
+    def _cells(self) -> tables.Cells:
         return tables.lay_out(self.grid, self.summary, self._groups)
 
     @property

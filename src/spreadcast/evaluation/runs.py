@@ -18,7 +18,7 @@ from spreadcast.cascade.registry import create
 from spreadcast.data.splits import split
 from spreadcast.errors import InputError
 from spreadcast.evaluation.cascades import run_trial
-from spreadcast.evaluation.grid import Variant, model_class
+from spreadcast.evaluation.variants import Variant, model_class
 
 
 @dataclass(frozen=True, eq=False)

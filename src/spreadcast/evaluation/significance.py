@@ -7,16 +7,15 @@ leaving out one cascade at a time. That stays sound when a few cascades hold mos
 
 import math
 from collections.abc import Sequence
-from typing import TYPE_CHECKING, NamedTuple
+from dataclasses import replace
+from typing import NamedTuple
 
 import numpy as np
 import polars as pl
 
 from spreadcast import metrics
 from spreadcast.errors import InputError, check_choice
-
-if TYPE_CHECKING:
-    from spreadcast.evaluation.cascades import Trial
+from spreadcast.evaluation.cascades import Trial
 
 RANKING_METRICS = tuple(metrics.ranking_terms(np.ones(0)))
 METRICS = (
@@ -43,7 +42,7 @@ class Comparison(NamedTuple):
     units: int
 
 
-def confidence_interval(trial: "Trial", metric: str = "hits@10", level: float = 0.95) -> Interval:
+def confidence_interval(trial: Trial, metric: str = "hits@10", level: float = 0.95) -> Interval:
     """One of `METRICS`, with the range to expect over other cascades of the same kind.
 
     A share gets Wilson's interval at the sample size that its standard error implies, so it stays
@@ -62,7 +61,7 @@ def confidence_interval(trial: "Trial", metric: str = "hits@10", level: float = 
     return Interval(value, min(value, max(0.0, centre - half)), max(value, min(1.0, centre + half)))
 
 
-def compare(first: "Trial", second: "Trial", metric: str = "hits@10") -> Comparison:
+def compare(first: Trial, second: Trial, metric: str = "hits@10") -> Comparison:
     """Test two models that were evaluated on the same targets."""
     return paired_test(
         [cascade_sums(first.targets, metric)], [cascade_sums(second.targets, metric)]
@@ -136,3 +135,9 @@ def _critical(level: float, units: int) -> float:
     if not 0 < level < 1:
         raise InputError(f"A confidence level lies between 0 and 1, such as 0.95, not {level}.")
     return float(stdtrit(units - 1, (1 + level) / 2))
+
+
+def hits_within(trial: Trial, k: int) -> Interval:
+    """hits@k with its 95% interval, for any k up to 100."""
+    hit_or_miss = pl.when(pl.col("rank") <= k).then(1.0).otherwise(np.inf)
+    return confidence_interval(replace(trial, targets=trial.targets.with_columns(rank=hit_or_miss)))

@@ -21,7 +21,7 @@ from spreadcast.readers.folders import log_files
 
 
 @dataclass(frozen=True, eq=False)
-class Source:
+class GridData:
     """`digest` follows what was read, whatever the file's name, date or format."""
 
     name: str
@@ -30,7 +30,7 @@ class Source:
     files: list[Path]
 
 
-def read_source(grid: Grid, name: str, data_folder: PathLike | None) -> Source:
+def read_data(grid: Grid, name: str, data_folder: PathLike | None) -> GridData:
     reader: Callable[..., Any] = read_cascades
     if grid.topics:
         from spreadcast.readers.papers import read_papers
@@ -47,7 +47,7 @@ def read_source(grid: Grid, name: str, data_folder: PathLike | None) -> Source:
     }
     given = list(paths.values())
     content = reader(paths.pop("path"), **paths, **options)
-    return Source(name, content, _digest(content), _files(given, bool(grid.topics)))
+    return GridData(name, content, _digest(content), _files(given, bool(grid.topics)))
 
 
 def _files(given: Any, for_topics: bool) -> list[Path]:

@@ -25,7 +25,7 @@ _LATEX_SIGNS = str.maketrans(
 )
 
 
-class Layout(NamedTuple):
+class Cells(NamedTuple):
     """Plain cells. The first `names` columns hold text, of which the last is the model."""
 
     title: str
@@ -35,7 +35,7 @@ class Layout(NamedTuple):
     notes: str
 
 
-def lay_out(grid: Grid, summary: pl.DataFrame, groups: list[str]) -> Layout:
+def lay_out(grid: Grid, summary: pl.DataFrame, groups: list[str]) -> Cells:
     tested = summary["p_holm"].is_not_null().any()
     header = [*groups, "model", "runs", *grid.metrics]
     header += ["difference", "p"] * tested + ["fit s", "CPU s"]
@@ -46,47 +46,45 @@ def lay_out(grid: Grid, summary: pl.DataFrame, groups: list[str]) -> Layout:
         cells += _test_cells(row) * tested
         seconds = row.get("fit_seconds"), row.get("fit_cpu_seconds")
         rows.append(cells + ["" if value is None else f"{value:.1f}" for value in seconds])
-    return Layout(
+    return Cells(
         show_cell(grid.title), header, rows, len(groups) + 1, _notes(grid, summary, tested)
     )
 
 
-def as_text(layout: Layout) -> str:
-    columns = [list(column) for column in zip(layout.header, *layout.rows, strict=True)]
-    for column in columns[layout.names :]:
+def as_text(table: Cells) -> str:
+    columns = [list(column) for column in zip(table.header, *table.rows, strict=True)]
+    for column in columns[table.names :]:
         width = max(map(len, column))
         column[:] = [cell.rjust(width) for cell in column]
-    table = to_text(pl.DataFrame({column[0]: column[1:] for column in columns}))
-    return "\n".join(
-        filter(None, [layout.title and f"{layout.title}\n", table, f"{layout.notes}\n"])
-    )
+    text = to_text(pl.DataFrame({column[0]: column[1:] for column in columns}))
+    return "\n".join(filter(None, [table.title and f"{table.title}\n", text, f"{table.notes}\n"]))
 
 
-def as_markdown(layout: Layout) -> str:
+def as_markdown(table: Cells) -> str:
     def escape(text: str) -> str:
         return _MARKDOWN_SIGNS.sub(r"\\\g<0>", text)
 
-    rule = ["---"] * layout.names + ["---:"] * (len(layout.header) - layout.names)
-    rows = [layout.header, rule, *layout.rows]
-    lines = [f"**{escape(layout.title.strip())}**", ""] if layout.title.strip() else []
+    rule = ["---"] * table.names + ["---:"] * (len(table.header) - table.names)
+    rows = [table.header, rule, *table.rows]
+    lines = [f"**{escape(table.title.strip())}**", ""] if table.title.strip() else []
     lines += [f"| {' | '.join(map(escape, row))} |" for row in rows]
-    return "\n".join([*lines, "", escape(layout.notes), ""])
+    return "\n".join([*lines, "", escape(table.notes), ""])
 
 
-def as_latex(layout: Layout) -> str:
+def as_latex(table: Cells) -> str:
     def line(cells: list[str]) -> str:
-        names = [cell.translate(_LATEX_SIGNS) for cell in cells[: layout.names]]
-        figures = [cell.translate(_LATEX_SIGNS) for cell in cells[layout.names :]]
+        names = [cell.translate(_LATEX_SIGNS) for cell in cells[: table.names]]
+        figures = [cell.translate(_LATEX_SIGNS) for cell in cells[table.names :]]
         return " & ".join([*names, *(cell.replace("-", "$-$") for cell in figures)]) + r" \\"
 
-    title = layout.title.rstrip(". ")
-    caption = (f"{title}. {layout.notes}" if title else layout.notes).translate(_LATEX_SIGNS)
-    alignment = "l" * layout.names + "r" * (len(layout.header) - layout.names)
+    title = table.title.rstrip(". ")
+    caption = (f"{title}. {table.notes}" if title else table.notes).translate(_LATEX_SIGNS)
+    alignment = "l" * table.names + "r" * (len(table.header) - table.names)
     lines = [r"\begin{table}", r"\centering", rf"\caption{{{caption}}}"]
-    lines += [rf"\begin{{tabular}}{{{alignment}}}", r"\toprule", line(layout.header)]
+    lines += [rf"\begin{{tabular}}{{{alignment}}}", r"\toprule", line(table.header)]
     group = None
-    for row in layout.rows:
-        if group != (group := row[: layout.names - 1]):
+    for row in table.rows:
+        if group != (group := row[: table.names - 1]):
             lines.append(r"\midrule")
         lines.append(line(row))
     return "\n".join([*lines, r"\bottomrule", r"\end{tabular}", r"\end{table}", ""])

@@ -5,20 +5,17 @@ Candidates are the inactive authors with a paper by then; newcomers are counted 
 """
 
 import time
-import warnings
 from collections.abc import Iterable, Iterator
 from typing import Any
 
 import numpy as np
 import polars as pl
 
-from spreadcast.errors import DataWarning, InputError
+from spreadcast.errors import InputError, check_whole, warn
 from spreadcast.progress import track
 from spreadcast.settings import share_settings
-from spreadcast.topic.api import TopicModel, as_source, check_whole, distinct, where_possible
-from spreadcast.topic.history import (
+from spreadcast.topic.adoption import (
     NEVER,
-    History,
     Source,
     Topic,
     TopicError,
@@ -26,7 +23,9 @@ from spreadcast.topic.history import (
     last_year,
     names_in,
 )
+from spreadcast.topic.history import History
 from spreadcast.topic.learning import threshold_curve
+from spreadcast.topic.model import TopicModel, as_source, distinct, where_possible
 from spreadcast.topic.outlook import Outlook
 from spreadcast.topic.registry import model_class
 
@@ -167,7 +166,7 @@ def _check_year(source: Source, year: int) -> None:
         raise InputError(f"The data ends in {last}, so {year} cannot be tested. Try {last - 1}.")
     if year == last:
         message = f"{year} is the data's last year. If it is partial, adopters will be missing."
-        warnings.warn(message, DataWarning, stacklevel=2)
+        warn(message)
 
 
 def _codes_in_source(source: Source, history: History) -> np.ndarray:

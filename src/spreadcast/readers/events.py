@@ -1,7 +1,6 @@
 """Event logs: who joined which cascade, and when."""
 
 import os
-import warnings
 from collections import Counter
 from collections.abc import Sequence
 from concurrent.futures import ThreadPoolExecutor
@@ -11,19 +10,19 @@ from pathlib import Path
 import numpy as np
 import polars as pl
 
+from spreadcast.data.arrays import paired
 from spreadcast.data.cascades import TEST, TRAIN, VALIDATION, Cascades, Reading
 from spreadcast.data.clock import SECONDS, Clock
 from spreadcast.data.vocabulary import Vocabulary
-from spreadcast.errors import DataWarning, InputError, check_choice
+from spreadcast.errors import InputError, check_choice, warn
 from spreadcast.files import PathLike
-from spreadcast.readers.columns import Roles, Wanted
+from spreadcast.readers.columns import Role, Roles, Wanted
 from spreadcast.readers.folders import log_files
 from spreadcast.readers.follows import read_follows, with_follows
 from spreadcast.readers.ids import number_ids, renumber
 from spreadcast.readers.lines import line_format, read_lines
+from spreadcast.readers.rows import Table
 from spreadcast.readers.tables import (
-    Role,
-    Table,
     TableSource,
     is_plain_text,
     parse_table,
@@ -127,15 +126,13 @@ def read_cascades(
 
 def _warn_of_look_alikes(users: Vocabulary) -> None:
     """Ids are never merged, since case matters in many, but a handle may be typed two ways."""
-    ids = pl.Series(users.ids, dtype=pl.String)
+    ids = users.names
     plain = ids.str.normalize("NFKC").str.to_lowercase().str.strip_chars("@.")
     if plain.n_unique() < len(ids):
         alike = ids.filter(plain == plain.filter(plain.is_duplicated())[0])
-        warnings.warn(
+        warn(
             f"{alike[0]!r} and {alike[1]!r} count as two users, since ids must match exactly "
-            f"({len(ids) - plain.n_unique():,} such cases). If they are one, spell them alike.",
-            DataWarning,
-            stacklevel=3,
+            f"({len(ids) - plain.n_unique():,} such cases). If they are one, spell them alike."
         )
 
 
@@ -175,11 +172,9 @@ def _clean(table: Table, date_order: str | None, time_unit: str | None) -> Clock
     else:
         clock = Clock("order")
         if unused := [name for name in table.header if name and name not in table.columns.values()]:
-            warnings.warn(
+            warn(
                 f"{table.name}: has no time column, so its rows are taken in order. "
-                f"If one of {str(unused[:10])[1:-1]} is the time, name it with --time-column.",
-                DataWarning,
-                stacklevel=4,
+                f"If one of {str(unused[:10])[1:-1]} is the time, name it with --time-column."
             )
     # An empty frame is an ordinary batch of updates; an empty file is a failed export.
     if table.frame.is_empty() and (table.dropped or table.format != "frame"):
@@ -215,7 +210,7 @@ def _assemble(
         part[cascade] = np.repeat([TRAIN, VALIDATION, TEST], sizes)
 
     order = np.argsort(time, kind="stable")
-    pairs = pl.Series((cascade.astype(np.int64) << 32 | user)[order])
+    pairs = pl.Series(paired(cascade, user)[order])
     kept = order[pairs.is_first_distinct().to_numpy()]
     dropped = sum((table.dropped for table in tables), Counter[str]())
     if len(kept) < len(order):

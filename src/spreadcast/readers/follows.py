@@ -9,8 +9,10 @@ import polars as pl
 from spreadcast.data.cascades import Cascades, distinct_pairs
 from spreadcast.data.vocabulary import Vocabulary
 from spreadcast.errors import InputError
+from spreadcast.readers.columns import Role
 from spreadcast.readers.ids import number_ids
-from spreadcast.readers.tables import Role, Table, TableSource, read_table
+from spreadcast.readers.rows import Table
+from spreadcast.readers.tables import TableSource, read_table
 
 # "user,follower" and "user,followee" are both common, so a bare "user" takes the role left over.
 _EITHER = "user user_id username user_name screen_name account account_id"
@@ -41,7 +43,7 @@ def read_follows(source: TableSource, skip_bad_rows: bool) -> Table:
 
 def with_follows(log: Cascades, table: Table) -> Cascades:
     """The log with `table` as its follow graph. The table is emptied, to free its text."""
-    known = pl.Series(log.users.ids, dtype=pl.String)
+    known = log.users.names
     if _starts_with_unknown_header(table, known):
         table.frame = table.frame[1:]
         table.dropped["the first line was taken for a header"] = 1

@@ -1,51 +1,24 @@
-"""Edge lists, networkx graphs and scipy matrices in, a `Graph` out."""
+"""Edges in any form in, a validated `Graph` out."""
 
-import os
-import warnings
-from collections.abc import Callable
-from dataclasses import dataclass, replace
+from dataclasses import replace
 from numbers import Real
 from typing import Any
 
 import numpy as np
-import polars as pl
 
 from spreadcast.data.graph import Graph, in_node_order
 from spreadcast.data.vocabulary import Vocabulary
-from spreadcast.errors import DataWarning, InputError
+from spreadcast.errors import InputError, warn
 from spreadcast.readers.columns import plain_name
-from spreadcast.readers.ids import number_ids
-from spreadcast.readers.tables import Role, Table, read_table
-
-WEIGHTED_CASCADE = "weighted-cascade"
-_LIMITS = {"nodes": 100_000_000, "edges": 1_000_000_000}  # the simulator counts in 32 bits
-
-_SOURCE = Role(
-    "source from src followee influencer source_id source_node from_id from_node from_node_id "
-    "followee_id followed",
-    "u node1",
-    option="--source-column",
+from spreadcast.readers.edges import (
+    WEIGHTED_CASCADE,
+    Edges,
+    check_size,
+    from_graph,
+    from_matrix,
+    from_networkx,
+    from_table,
 )
-_TARGET = Role(
-    "target to dst follower destination target_id target_node to_id to_node to_node_id follower_id",
-    "v node2",
-    option="--target-column",
-)
-_PROBABILITY = Role(
-    "probability prob p activation_prob", "influence weight", False, option="--probability"
-)
-
-
-@dataclass(frozen=True)
-class _Edges:
-    """Edges as they were given. `where` describes the place of one, by its index."""
-
-    name: str
-    ids: pl.Series
-    source: np.ndarray
-    target: np.ndarray
-    probability: np.ndarray | None
-    where: Callable[[int], str]
 
 
 def read_graph(
@@ -74,20 +47,14 @@ def read_graph(
     if isinstance(edges, Graph):
         if probability is None and not undirected and not reverse:
             return edges
-        given = _from_graph(edges, column)
+        given = from_graph(edges, column)
     elif hasattr(edges, "is_directed") and hasattr(edges, "adjacency"):
-        given = _from_networkx(edges, column, rule is None)
+        given = from_networkx(edges, column, rule is None)
         undirected = undirected or not edges.is_directed()
     elif hasattr(edges, "tocoo") or isinstance(edges, np.ndarray):
-        given = _from_matrix(edges, column, rule is None)
+        given = from_matrix(edges, column, rule is None)
     else:
-        roles = {
-            "source": replace(_SOURCE, chosen=source_column),
-            "target": replace(_TARGET, chosen=target_column),
-        }
-        if rule is None:
-            roles["probability"] = replace(_PROBABILITY, chosen=column)
-        given = _from_table(read_table(_as_table(edges), roles, positional=list(roles)))
+        given = from_table(edges, source_column, target_column, column, rule is None)
     if not len(given.ids):
         raise InputError(f"{given.name}: has no edges. List them as source, target, probability.")
     if rule is not None:
@@ -121,116 +88,7 @@ def _parse_probability(given: Any) -> tuple[str | None, float | str | None]:
     return None, value
 
 
-def _as_table(edges: Any) -> Any:
-    if isinstance(edges, str | os.PathLike | pl.LazyFrame) or hasattr(edges, "columns"):
-        return edges
-    rows = list(edges) if hasattr(edges, "__iter__") else [edges]
-    widths = {len(row) if isinstance(row, tuple | list) else 0 for row in rows}
-    if widths not in ({2}, {3}):
-        raise InputError(
-            "A graph is a path, a frame, a networkx graph, a matrix, or a list of "
-            f"(source, target, probability); got {str(edges)[:60]!r}."
-        )
-    cells = [[None if cell is None else str(cell) for cell in row] for row in rows]
-    names = ["source", "target", "probability"][: widths.pop()]
-    return pl.DataFrame(cells, dict.fromkeys(names, pl.String), orient="row")
-
-
-def _from_table(table: Table) -> _Edges:
-    try:
-        table.clean_ids("source")
-        table.clean_ids("target")
-        probability = _fractions(table) if "probability" in table.columns else None
-    except InputError as error:
-        # Dropping an edge would change the answer, so these commands have no such option.
-        hint = ", or drop such rows with --skip-bad-rows"
-        raise InputError(str(error).replace(hint, "")) from None
-    codes, ids = number_ids(table.frame["source"], table.frame["target"])
-    source, target = np.split(codes, 2)
-    lines, place = table.frame["line"], f"{table.name}, {table.place}"
-    return _Edges(table.name, ids, source, target, probability, lambda i: f"{place} {lines[i]}")
-
-
-def _fractions(table: Table) -> np.ndarray:
-    """The probability column, in which a spreadsheet may have written 0.25 as 25%."""
-    cells, scale = table.frame["probability"], np.ones(1)
-    if cells.dtype == pl.String and (percent := cells.str.ends_with("%")).any():
-        table.put("probability", cells.str.strip_suffix("%"))
-        scale = np.where(percent.fill_null(False), 100, 1)
-    table.clean_numbers("probability")
-    return table.frame["probability"].to_numpy() / scale
-
-
-def _from_graph(graph: Graph, column: str | None) -> _Edges:
-    name = "the graph"
-    if column not in (None, "probability"):
-        raise InputError(f"This graph has no column {column!r}. Name it in read_graph instead.")
-    return _Edges(name, graph.names, graph.source, graph.target, graph.probability, lambda _: name)
-
-
-def _from_networkx(graph: Any, attribute: str | None, valued: bool) -> _Edges:
-    name, code = "the networkx graph", {node: index for index, node in enumerate(graph)}
-    ids = pl.Series([str(node) for node in code], dtype=pl.String)
-    if len(twins := ids.filter(ids.is_duplicated())):
-        raise InputError(f"{name}: two nodes are both written {twins[0]!r}. Rename one.")
-    rows = list(iter(graph.edges(data=True)))  # len() of the view would walk it too
-    source, target = (np.array([code[row[end]] for row in rows], np.int32) for end in (0, 1))
-    probability = None if rows else np.empty(0)
-    if valued and rows:
-        present = {key for _, _, attributes in rows for key in attributes}
-        usual = f"{_PROBABILITY.names} {_PROBABILITY.fallbacks}".split()
-        attribute = attribute or next((key for key in usual if key in present), None)
-    if valued and rows and attribute:
-        values = [attributes.get(attribute) for _, _, attributes in rows]
-        probability = np.empty(len(rows))
-        for index, value in enumerate(values):
-            try:
-                probability[index] = float(value)
-            except (TypeError, ValueError):
-                raise InputError(
-                    f"{name}: the edge {rows[index][0]!r} -> {rows[index][1]!r} has {value!r} as "
-                    f"its {attribute!r}. Give every edge a number from 0 to 1."
-                ) from None
-    return _Edges(name, ids, source, target, probability, lambda _: name)
-
-
-def _from_matrix(matrix: Any, column: str | None, valued: bool) -> _Edges:
-    from scipy import sparse
-
-    name = "the matrix"
-    if column is not None:
-        raise InputError(
-            f"A matrix has no column {column!r}. Its entries are the probabilities; "
-            f"or give a number, or {WEIGHTED_CASCADE}."
-        )
-    if matrix.ndim != 2 or matrix.shape[0] != matrix.shape[1] or matrix.dtype.kind not in "biuf":
-        raise InputError(
-            f"{name} must be square and hold numbers, but it is {matrix.dtype} of shape "
-            f"{matrix.shape}. Pass a list of edges as a frame."
-        )
-    _check_size(name, nodes=matrix.shape[0])
-    rows = sparse.csr_array(matrix, dtype=np.float64, copy=True)
-    rows.sum_duplicates()
-    rows.eliminate_zeros()
-    entries = rows.tocoo()
-    if valued and entries.nnz and (entries.data == 1).all():
-        warnings.warn(
-            "Every entry of the matrix is 1, so every edge is certain. If it only says which "
-            f"nodes are linked, give a probability: a number, or {WEIGHTED_CASCADE}.",
-            DataWarning,
-            stacklevel=3,
-        )
-    ids = pl.int_range(matrix.shape[0], eager=True).cast(pl.String)
-    return _Edges(name, ids, entries.row, entries.col, entries.data, lambda _: name)
-
-
-def _check_size(name: str, **counts: int) -> None:
-    for what, count in counts.items():
-        if count > _LIMITS[what]:
-            raise InputError(f"{name}: is past the limit of {_LIMITS[what]:,} {what}. Use a part.")
-
-
-def _describe(edges: _Edges, index: int) -> str:
+def _describe(edges: Edges, index: int) -> str:
     assert edges.probability is not None
     source, target = edges.ids[int(edges.source[index])], edges.ids[int(edges.target[index])]
     return (
@@ -239,7 +97,7 @@ def _describe(edges: _Edges, index: int) -> str:
     )
 
 
-def _check_probabilities(edges: _Edges) -> None:
+def _check_probabilities(edges: Edges) -> None:
     ways = (
         f"one number for all edges, {WEIGHTED_CASCADE}, or a column's name, with --probability "
         "(in Python, probability=)"
@@ -257,9 +115,9 @@ def _check_probabilities(edges: _Edges) -> None:
         )
 
 
-def _assemble(edges: _Edges, rule: float | str | None, undirected: bool) -> Graph:
+def _assemble(edges: Edges, rule: float | str | None, undirected: bool) -> Graph:
     listed, nodes = len(edges.source), len(edges.ids)
-    _check_size(edges.name, nodes=nodes, edges=listed)
+    check_size(edges.name, nodes=nodes, edges=listed)
     order = in_node_order(edges.ids)
     code = np.empty(nodes, np.int64)
     code[order] = np.arange(nodes)
@@ -286,7 +144,7 @@ def _assemble(edges: _Edges, rule: float | str | None, undirected: bool) -> Grap
     return Graph(Vocabulary(edges.ids.gather(order)), starts, target, probability)
 
 
-def _check_repeats(edges: _Edges, rows: np.ndarray, repeats: np.ndarray, undirected: bool) -> None:
+def _check_repeats(edges: Edges, rows: np.ndarray, repeats: np.ndarray, undirected: bool) -> None:
     assert edges.probability is not None
     pairs = np.sort([rows[repeats - 1], rows[repeats]], axis=0)
     differ = edges.probability[pairs[0]] != edges.probability[pairs[1]]
@@ -297,8 +155,4 @@ def _check_repeats(edges: _Edges, rows: np.ndarray, repeats: np.ndarray, undirec
             f"({edges.where(first)}). List each edge once."
         )
     if not undirected:
-        warnings.warn(
-            f"{edges.name}: {len(repeats):,} repeated edges count once each.",
-            DataWarning,
-            stacklevel=4,
-        )
+        warn(f"{edges.name}: {len(repeats):,} repeated edges count once each.")

@@ -5,12 +5,11 @@ FOREST: ``user,time user,time ...``. MS-HGAT: ``user time,user time,...``, where
 """
 
 import re
-import warnings
 from pathlib import Path
 
 import polars as pl
 
-from spreadcast.errors import DataWarning
+from spreadcast.errors import warn
 from spreadcast.readers.columns import Roles, header_score
 from spreadcast.readers.rows import Table
 
@@ -71,11 +70,9 @@ def read_lines(name: str, text: bytes, format: str, skip_bad_rows: bool) -> Tabl
     )
     table = Table(name, format, frame, {"entry": "entry"}, skip_bad_rows=skip_bad_rows)
     if _ends_cut_off(frame):
-        warnings.warn(
+        warn(
             f"{name}, line {frame['line'][-1]}: the last entry, {frame['entry'][-1][:80]!r}, "
-            "is cut off and was dropped.",
-            DataWarning,
-            stacklevel=2,
+            "is cut off and was dropped."
         )
         table.frame = frame.head(-1)
         table.dropped["the last entry is cut off"] += 1

@@ -1,7 +1,6 @@
 """Typed link tables and an adoption table in, a `Network` out."""
 
 import re
-import warnings
 from collections import defaultdict
 from collections.abc import Sequence
 from pathlib import Path
@@ -9,10 +8,12 @@ from pathlib import Path
 import numpy as np
 import polars as pl
 
-from spreadcast.data.network import UNDATED, Links, Network, codes_in
-from spreadcast.errors import DataWarning, InputError
-from spreadcast.readers.columns import plain_name
-from spreadcast.readers.tables import Role, Table, TableSource, read_table
+from spreadcast.data.arrays import codes_in
+from spreadcast.data.network import UNDATED, Links, Network
+from spreadcast.errors import InputError, warn
+from spreadcast.readers.columns import Role, plain_name
+from spreadcast.readers.rows import Table
+from spreadcast.readers.tables import TableSource, read_table
 
 MAX_TYPES = 26
 _YEAR = "year date since time timestamp"
@@ -58,7 +59,7 @@ def read_network(
     for table in (*tables, adopted):
         for reason, count in table.dropped.items():
             message = f"{table.name}: skipped {count:,} row(s) where {reason}."
-            warnings.warn(message, DataWarning, stacklevel=2)
+            warn(message)
     named = {
         kind: pl.concat(rows.filter(pl.col(f"{end}_type") == kind)[end] for end in _ENDS)
         for kind in types

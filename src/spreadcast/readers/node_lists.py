@@ -8,8 +8,8 @@ from collections.abc import Iterable
 from spreadcast.data.graph import Graph
 from spreadcast.errors import InputError
 from spreadcast.files import PathLike
-from spreadcast.readers.columns import header_score
-from spreadcast.readers.tables import Role, is_plain_text, read_content, read_table
+from spreadcast.readers.columns import Role, header_score
+from spreadcast.readers.tables import is_plain_text, read_content, read_table
 
 _ROLES = {"node": Role("node nodes node_id", "seed seeds block blocked user user_id id name")}
 _HEADER_CELLS = 1000

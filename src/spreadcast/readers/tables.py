@@ -9,7 +9,7 @@ import polars as pl
 
 from spreadcast.errors import InputError
 from spreadcast.files import PathLike
-from spreadcast.readers.columns import Role, Roles, Wanted
+from spreadcast.readers.columns import Roles, Wanted
 from spreadcast.readers.delimited import read_delimited
 from spreadcast.readers.frames import read_frame, read_given_frame
 from spreadcast.readers.json_tables import read_json
@@ -19,13 +19,13 @@ from spreadcast.readers.text import decode, read_bytes
 if TYPE_CHECKING:
     import pandas as pd
 
-__all__ = ["Role", "Table", "TableSource", "read_table"]
 
 TableSource = Union[PathLike, pl.DataFrame, pl.LazyFrame, "pd.DataFrame"]
 MAX_ROWS = 500_000_000
 """For Parquet, where the size of a file says little about what it holds."""
-_PARQUET = b"PAR1"
+PARQUET = b"PAR1"
 _WORKBOOK = (b"PK\x03\x04", b"\xd0\xcf\x11\xe0")
+BINARY = (PARQUET, *_WORKBOOK)
 # A remark may stand above the first record; it is then reported as a bad line.
 _JSON = re.compile(rb'([^\n,\t]*+\n){0,2}\s*+(\[\s*)?\{\s*["}]')
 
@@ -59,7 +59,7 @@ def read_table(
 def read_content(path: PathLike) -> bytes:
     """A binary table's bytes, or a text file's text in UTF-8."""
     data = read_bytes(path)
-    if data.startswith((_PARQUET, *_WORKBOOK)):
+    if data.startswith(BINARY):
         return data
     text = decode(data, path)
     del data  # so that a large file is held twice at most
@@ -68,12 +68,12 @@ def read_content(path: PathLike) -> bytes:
 
 def is_plain_text(content: bytes) -> bool:
     """Whether `content` is none of Parquet, a workbook and JSON."""
-    return not (content.startswith((_PARQUET, *_WORKBOOK)) or _JSON.match(content))
+    return not (content.startswith(BINARY) or _JSON.match(content))
 
 
 def parse_table(name: str, content: bytes, wanted: Wanted) -> Table:
     """`read_table` for what `read_content` gave."""
-    if content.startswith(_PARQUET):
+    if content.startswith(PARQUET):
         try:
             frame = pl.scan_parquet(content)
             if frame.select(pl.len()).collect().item() > MAX_ROWS:

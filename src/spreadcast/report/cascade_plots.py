@@ -13,8 +13,8 @@ from spreadcast.cascade.ranker.reasons import Case
 from spreadcast.data.steps import Prefixes
 from spreadcast.errors import InputError
 from spreadcast.report import drawing
-from spreadcast.report.drawing import BLUE, GREEN, GREY, INK, MUTED, ORANGE, Tie, styled
-from spreadcast.report.words import time_unit
+from spreadcast.report.drawing import BLUE, GREEN, GREY, INK, MUTED, ORANGE, styled
+from spreadcast.report.name_plots import Tie, named_bars, tie_diagram
 
 _POINTS, _HORIZONS = 400, 8
 _SOURCES_EACH = 3
@@ -42,7 +42,7 @@ def plot_growth(
     horizon = 0.0 if within is None else clock.duration(within)
     if horizon and not hasattr(model, "sizes_within"):
         raise InputError(f"{model.name} cannot forecast. Leave out `within`.")
-    unit, length = time_unit(clock, age + horizon)
+    unit, length = clock.unit_for(age + horizon)
     figure, axes = drawing.new_plot(
         "Growth so far, and forecast" if horizon else "Growth so far",
         f"{unit.capitalize()}s {'in the log ' * (clock.kind == 'order')}since it began",
@@ -79,8 +79,8 @@ def plot_growth(
 @styled
 def plot_next_users(prediction: pl.DataFrame) -> Figure:
     """One cascade's rows from `model.predict` or `model.forecast(k=...)`, with any reasons."""
-    _check_single(prediction["cascade"].n_unique())
-    return drawing.named_bars(
+    drawing.check_single(prediction, "cascade")
+    return named_bars(
         "The likeliest users",
         "Probability",
         prediction["user"].to_list(),
@@ -98,7 +98,7 @@ def plot_paths(
     `events` and `now` are those that the prediction was made with. Each proposed user shows at
     most three sources: those tied in most ways, and then those tied to most proposed users.
     """
-    _check_single(prediction["cascade"].n_unique())
+    drawing.check_single(prediction, "cascade")
     users, targets = model.history.users, prediction["user"].to_list()
     ties: list[Tie] = []
     if targets:
@@ -113,17 +113,12 @@ def plot_paths(
                 Tie(users.ids[source], target, _TIES[kind[source]], (ways[source] - 0.6) / 2.4)
                 for source in best[:_SOURCES_EACH]
             ]
-    return drawing.tie_diagram(
+    return tie_diagram(
         "Paths to the likeliest users", ("Have joined", "May join"), targets, ties, _TIE_COLOURS
     )
 
 
 def _one_cascade(model: CascadeModel, events: Any, cascade: str | int | None, now: Any) -> Prefixes:
-    _, prefixes = ask(model.history, events, cascade, now)
-    _check_single(len(prefixes))
+    ids, prefixes = ask(model.history, events, cascade, now)
+    drawing.check_single(ids.decode(prefixes.sequence).to_frame("cascade"), "cascade")
     return prefixes
-
-
-def _check_single(cascades: int) -> None:
-    if cascades > 1:
-        raise InputError(f"This plot is of one cascade, and there are {cascades:,}. Choose one.")

@@ -1,6 +1,5 @@
 """The pages of `predict` and `forecast`."""
 
-import warnings
 from dataclasses import dataclass
 from typing import Any
 
@@ -10,11 +9,12 @@ import polars as pl
 from spreadcast.cascade.model import CascadeModel
 from spreadcast.cascade.questions import ask
 from spreadcast.data.clock import Clock
-from spreadcast.errors import DataWarning, InputError
+from spreadcast.errors import InputError, without_warnings
 from spreadcast.report.cascade_plots import plot_growth, plot_paths
-from spreadcast.report.page import Block, Page, Plot, Ranking, Section, Table
+from spreadcast.report.names import quoted
+from spreadcast.report.page import Block, Page, Plot, RankedList, Section, Table
 from spreadcast.report.trust import caveats, forecast_trust, next_user_trust
-from spreadcast.report.words import duration, percent, quoted, several
+from spreadcast.words import percent, several
 
 _CASCADES_IN_DETAIL, _USERS, _MOST_USERS = 3, 10, 50
 _ROUND_SECONDS = np.array(
@@ -65,7 +65,7 @@ def forecast_page(
 ) -> Page:
     """The page for `table`, which is `model.forecast(**question, within=within, k=k)`."""
     asked, horizon = _Asked.of(model, question), model.history.clock.duration(within)
-    ahead = duration(model.history.clock, horizon)
+    ahead = model.history.clock.show_duration(horizon)
     if k:
         table = asked.quietly(model.forecast, cascade=question.get("cascade"), within=horizon)
     sizes = by_growth(table)
@@ -116,7 +116,7 @@ class _Asked:
 
     @classmethod
     def of(cls, model: CascadeModel, question: dict[str, Any]) -> "_Asked":
-        with warnings.catch_warnings(action="ignore", category=DataWarning):
+        with without_warnings():
             ids, prefixes = ask(model.history, *map(question.get, ("events", "cascade", "now")))
         times = prefixes.sequences.time
         columns = {
@@ -129,16 +129,16 @@ class _Asked:
 
     def quietly(self, work: Any, *first: Any, **options: Any) -> Any:
         """Call `work` with the events and time asked. The command has given its warnings."""
-        with warnings.catch_warnings(action="ignore", category=DataWarning):
+        with without_warnings():
             events, now = self.question.get("events"), self.question.get("now")
             return work(*first, events=events, now=now, **options)
 
-    def next_users(self, cascade: str, k: int) -> Ranking:
+    def next_users(self, cascade: str, k: int) -> RankedList:
         explains = type(self.model).reasons is not CascadeModel.reasons
         table = self.quietly(
             self.model.predict, cascade=cascade, k=min(k, _MOST_USERS), explain=explains
         )
-        return Ranking(
+        return RankedList(
             "The likeliest next users" + ", and why" * explains,
             table.select("user", "probability", *["reasons"] * explains),
             "The chance of being the very next to join."
@@ -146,26 +146,26 @@ class _Asked:
             + _only_the_first(k),
         )
 
-    def joiners(self, cascade: str, horizon: float, k: int) -> Ranking:
+    def joiners(self, cascade: str, horizon: float, k: int) -> RankedList:
         model = self.model
         table = self.quietly(model.forecast, cascade=cascade, within=horizon, k=min(k, _MOST_USERS))
         _, prefix = self.quietly(ask, model.history, cascades=cascade)
         reasons = model.reasons(prefix, model.history.users.encode(table["user"])[None])
-        return Ranking(
-            f"The likeliest to join within {duration(model.history.clock, horizon)}, and why",
+        return RankedList(
+            f"The likeliest to join within {model.history.clock.show_duration(horizon)}, and why",
             table.select("user", "probability", reasons=pl.Series(reasons, dtype=pl.String)),
             "Each user's own chance, so these need not add up to 100%. The reasons are the "
             "evidence that speaks most for a user coming next." + _only_the_first(k),
         )
 
-    def section(self, cascade: str, within: Any, ranking: Ranking) -> Section:
+    def section(self, cascade: str, within: Any, ranking: RankedList) -> Section:
         model, clock = self.model, self.model.history.clock
         _, size, age, quiet = self.cascades.filter(cascade=cascade).row(0)
         caption = "How many users had joined, from the first to now."
         if within:
             (forecast,) = self.quietly(model.forecast, cascade=cascade, within=within).to_dicts()
             caption = (
-                f"Within {duration(clock, clock.duration(within))} it is expected to "
+                f"Within {clock.show_duration(clock.duration(within))} it is expected to "
                 f"{_growth(forecast)}; the 80% range is {_range(forecast)}."
             )
         blocks: list[Block] = [
@@ -219,8 +219,10 @@ def _overview(frame: pl.DataFrame, caption: str) -> Section:
 def _timing(clock: Clock, age: float, quiet: float) -> str:
     if clock.kind == "order":
         return "The log has no times, so time is counted in its events."
-    latest = f"{duration(clock, quiet)} ago" if quiet else "just now"
-    return f"It began {duration(clock, age)} ago, and the latest joined {latest}." if age else ""
+    latest = f"{clock.show_duration(quiet)} ago" if quiet else "just now"
+    return (
+        f"It began {clock.show_duration(age)} ago, and the latest joined {latest}." if age else ""
+    )
 
 
 def _growth(sizes: dict[str, Any]) -> str:

@@ -1,23 +1,20 @@
 """The pages of `evaluate`, with and without `--within`."""
 
-from dataclasses import replace
 from typing import Any
 
-import numpy as np
 import polars as pl
 
 from spreadcast import metrics
-from spreadcast.cascade.registry import BASELINES, create
+from spreadcast.cascade.registry import BASELINES
 from spreadcast.data.cascades import Cascades
-from spreadcast.data.splits import split
-from spreadcast.evaluation.cascades import Trial, run_trial, summarise
+from spreadcast.evaluation.cascades import Trial, run_trials, summarise
 from spreadcast.evaluation.forecasts import ForecastTrial
 from spreadcast.evaluation.significance import Interval, compare, confidence_interval
 from spreadcast.report import evaluation_plots as plots
 from spreadcast.report.page import Page, Plot, Section, Table
-from spreadcast.report.words import duration, percent, several
+from spreadcast.report.verdicts import calibration_verdict, coverage_verdict, typical_error
+from spreadcast.words import percent, several
 
-_MOST_SCORES, _FEWEST_TARGETS = 400_000_000, 1000  # a baseline scores every user for each target
 _PROTOCOLS = {
     "forward": "from the last tenth of the log. Models learned from earlier events only, and at "
     "each step saw nothing later.",
@@ -30,8 +27,8 @@ _PROTOCOLS = {
 
 def evaluation_page(log: Cascades, trials: list[Trial], protocol: str, rng: int) -> Page:
     """The page for what `run_trials` gave on `log`. It tests the baselines that `trials` lack."""
-    added, sample = _missing_baselines(log, trials, protocol, rng)
-    everyone = [*trials, *added]
+    missing = [name for name in BASELINES if all(trial.model != name for trial in trials)]
+    everyone = [*trials, *(run_trials(log, missing, protocol, rng) if missing else ())]
     models = [trial for trial in trials if trial.model not in BASELINES] or trials
     best = _best(models)
     rival = _best([trial for trial in everyone if trial.model in BASELINES and trial is not best])
@@ -44,19 +41,13 @@ def evaluation_page(log: Cascades, trials: list[Trial], protocol: str, rng: int)
         f"{percent(confidence_interval(rival).value)}. With 100 proposed, {best.model} reached "
         f"{percent(confidence_interval(best, 'hits@100').value)}."
     )
-    paired = replace(best, targets=targets[sample]) if rival in added else best
     trust = [
-        _comparison(paired, rival, hits),
+        _comparison(best, rival, hits),
         f"The test has {several(len(targets), 'target')} in "
         f"{several(targets['cascade'].n_unique(), 'cascade')}, {_PROTOCOLS[protocol]} "
         f"{_misses(best)}",
         calibration_verdict(best),
     ]
-    if added and len(sample) < len(targets):
-        trust.append(
-            f"To save time, {', '.join(trial.model for trial in added)} ran on a random "
-            f"{len(sample):,} of the targets."
-        )
     table = summarise(everyone).select("model", "targets", "^hits@.*$", "map@10", "log_loss")
     sections = [
         Section(
@@ -92,20 +83,19 @@ def evaluation_page(log: Cascades, trials: list[Trial], protocol: str, rng: int)
 
 
 def forecast_evaluation_page(log: Cascades, backtest: ForecastTrial, within: Any, rng: int) -> Page:
-    ahead = duration(log.clock, log.clock.duration(within))
+    ahead = log.clock.show_duration(log.clock.duration(within))
     summary, sizes = backtest
     ours, regression, next_user = summary.rows(named=True)
     precision = next(name for name in ours if name.startswith("precision@"))
-    answer = f"Looking {ahead} ahead, {_typical_error(sizes)}."
+    answer = f"Looking {ahead} ahead, {typical_error(sizes)}."
     detail = (
         f"The model's error (MSLE) was {ours['msle']:.3g}, against {regression['msle']:.3g} for a "
-        "simple "
-        f"regression. Of the {precision.partition('@')[2]} users that it listed, "
+        f"simple regression. Of the {precision.partition('@')[2]} users that it listed, "
         f"{percent(ours[precision])} joined in time, against {percent(next_user[precision])} of "
         "those likeliest to come next."
     )
     trust = [
-        f"In this test, {_coverage(sizes)}.",
+        f"In this test, {coverage_verdict(sizes)}.",
         f"The test has {several(len(sizes), 'cascade')} from the last tenth of the log, each "
         f"forecast when it had {several(sizes['size'][0], 'user')}, from earlier events only."
         + " That is few, so these figures are rough."
@@ -130,57 +120,6 @@ def forecast_evaluation_page(log: Cascades, backtest: ForecastTrial, within: Any
     return Page(
         "Evaluation of forecasts", answer, detail, trust, sections, _facts(log, "forward", rng)
     )
-
-
-def with_interval(share: Interval) -> str:
-    if (share.low, share.high) == (0, 1):
-        return ""
-    return f" (95% interval: {percent(share.low)} to {percent(share.high)})"
-
-
-def calibration_verdict(trial: Trial) -> str:
-    _, expected, seen = trial.calibration.sum(axis=0)
-    if abs(seen - expected) <= max(0.15 * expected, 2 * np.sqrt(expected)):
-        verdict = "are about right" if expected >= 20 else "are hard to check on so few hits"
-    else:
-        degree = "a little" if abs(seen - expected) < expected / 3 else "too"
-        verdict = f"run {degree} {'high' if seen < expected else 'low'}"
-    return (
-        f"Its probabilities {verdict}: they promised {several(round(expected), 'hit')} in the top "
-        f"10, and there {'was' if seen == 1 else 'were'} {seen:,.0f}."
-    )
-
-
-def size_verdict(sizes: pl.DataFrame) -> str:
-    return f"{_coverage(sizes)}, and {_typical_error(sizes)}."
-
-
-def _coverage(sizes: pl.DataFrame) -> str:
-    share = sizes.select(pl.col("actual_size").is_between("size_low", "size_high").mean()).item()
-    remark = " (less often than it should)" * (share < 0.7)
-    return f"the real size fell in the 80% range {percent(share)} of the time{remark}"
-
-
-def _typical_error(sizes: pl.DataFrame) -> str:
-    errors = (sizes["median_size"] / sizes["actual_size"] - 1).abs()
-    if errors.median() == 0:
-        return f"{percent(int((errors == 0).sum()) / len(errors))} of the size forecasts were exact"
-    return f"half of the size forecasts were within {percent(np.median(errors))} of the real size"
-
-
-def _missing_baselines(
-    log: Cascades, trials: list[Trial], protocol: str, rng: int
-) -> tuple[list[Trial], np.ndarray]:
-    """Their trials, and the rows of the test that they ran on: all, unless that would be slow."""
-    missing = [name for name in BASELINES if all(trial.model != name for trial in trials)]
-    targets = len(trials[0].targets)
-    count = min(targets, max(_FEWEST_TARGETS, _MOST_SCORES // len(log.users)))
-    sample = np.sort(np.random.default_rng(rng).choice(targets, count, replace=False))
-    if not missing:
-        return [], sample
-    parts = split(log, protocol, rng)
-    parts = replace(parts, test=parts.test.take(sample))
-    return [run_trial(create(name, rng), parts) for name in missing], sample
 
 
 def _best(trials: list[Trial]) -> Trial:

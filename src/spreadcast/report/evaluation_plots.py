@@ -11,7 +11,7 @@ from matplotlib.figure import Figure
 
 from spreadcast.cascade.registry import BASELINES
 from spreadcast.evaluation.cascades import Trial
-from spreadcast.evaluation.significance import Interval, confidence_interval
+from spreadcast.evaluation.significance import hits_within
 from spreadcast.report import drawing
 from spreadcast.report.drawing import BLUE, COLOURS, GREY, MUTED, styled
 
@@ -22,12 +22,6 @@ _MOST_DOTS = 600
 _BASELINE_LINES = dict(
     zip(BASELINES, [(MUTED, "--", "s"), (GREY, "-", "^"), ("#7d6f5c", ":", "D")], strict=True)
 )
-
-
-def hits_within(trial: Trial, k: int) -> Interval:
-    """hits@k with its 95% interval, for any k up to 100."""
-    hit_or_miss = pl.when(pl.col("rank") <= k).then(1.0).otherwise(np.inf)
-    return confidence_interval(replace(trial, targets=trial.targets.with_columns(rank=hit_or_miss)))
 
 
 @styled

@@ -18,7 +18,7 @@ from matplotlib.figure import Figure
 from spreadcast import __version__
 from spreadcast.data.export import show_cell
 from spreadcast.files import PathLike, replacing
-from spreadcast.report.words import percent
+from spreadcast.words import percent
 
 _MOST_ROWS = 50
 _MOST_STRETCH = 1.3  # of a plot, towards its neighbour's height
@@ -43,7 +43,7 @@ class Table:
 
 
 @dataclass(frozen=True)
-class Ranking:
+class RankedList:
     """`frame` has a row a name, best first: the name, its probability, and perhaps a reason."""
 
     title: str
@@ -51,7 +51,7 @@ class Ranking:
     caption: str = ""
 
 
-Block = Plot | Table | Ranking
+Block = Plot | Table | RankedList
 
 
 @dataclass(frozen=True)

@@ -6,10 +6,11 @@ import numpy as np
 import polars as pl
 
 from spreadcast.data.graph import Graph
-from spreadcast.report.page import Block, Page, Plot, Ranking, Section, Table
+from spreadcast.report.names import quoted
+from spreadcast.report.page import Block, Page, Plot, RankedList, Section, Table
 from spreadcast.report.simulation_plots import plot_gains, plot_sizes, plot_spread
-from spreadcast.report.words import number, percent, quoted, several
 from spreadcast.simulation.spread import Spread, simulate
+from spreadcast.words import number, percent, several
 
 _NODES = 10
 _VISITS, _RUNS = 4_000_000, (64, 10_000)  # to simulate chosen seeds
@@ -34,7 +35,9 @@ def simulation_page(
     reached = spread.nodes.filter(pl.col("probability") > 0, ~pl.col("node").is_in(seeds))
     if len(reached):
         caption = "The share of runs in which each became active. Seeds are left out."
-        blocks.append(Ranking("The nodes likeliest to be reached", reached.head(_NODES), caption))
+        blocks.append(
+            RankedList("The nodes likeliest to be reached", reached.head(_NODES), caption)
+        )
     more = f" and {len(seeds) - _NODES:,} more" * (len(seeds) > _NODES)
     facts = _facts(spread) | {"Seeds": ", ".join(map(quoted, seeds[:_NODES])) + more}
     trust = _trust(spread, spread.standard_error, learned)

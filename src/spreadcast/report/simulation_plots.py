@@ -6,8 +6,9 @@ from matplotlib.figure import Figure
 
 from spreadcast.report import drawing
 from spreadcast.report.drawing import BLUE, INK, MUTED, styled
-from spreadcast.report.words import number
+from spreadcast.report.name_plots import named_bars
 from spreadcast.simulation.spread import Spread
+from spreadcast.words import number
 
 _POINTS, _BARS, _NAMED_SEEDS = 400, 40, 20
 
@@ -59,7 +60,7 @@ def plot_gains(seeds: pl.DataFrame) -> Figure:
     title, label = "Gain by seed", "Nodes added to the spread"
     if len(seeds) <= _NAMED_SEEDS:
         names, gains = seeds["node"].to_list(), seeds["gain"].to_list()
-        return drawing.named_bars(title, label, names, gains, lambda gain: f"+{number(gain)}")
+        return named_bars(title, label, names, gains, lambda gain: f"+{number(gain)}")
     figure, axes = drawing.new_plot(title, "Seed, in the order chosen", label)
     axes.plot(seeds["rank"], seeds["gain"], color=BLUE)
     axes.set_ylim(bottom=0)

@@ -11,10 +11,10 @@ import numpy as np
 import polars as pl
 from matplotlib.figure import Figure
 
-from spreadcast.errors import InputError
 from spreadcast.report import drawing
-from spreadcast.report.drawing import BLUE, COLOURS, GREY, INK, MUTED, Tie, styled
-from spreadcast.report.words import percent
+from spreadcast.report.drawing import BLUE, COLOURS, GREY, INK, MUTED, styled
+from spreadcast.report.name_plots import Tie, named_bars, tie_diagram
+from spreadcast.words import percent
 
 BASELINE = "recent"
 _YEARS = 12
@@ -92,10 +92,10 @@ def plot_precision_recall(curve: pl.DataFrame, scores: pl.DataFrame | None = Non
 @styled
 def plot_path_shares(paths: pl.DataFrame) -> Figure:
     """Each meta-path's share of influence, from one model's `Outlook.paths()`."""
-    _check_single(paths, "topic", "model")
+    drawing.check_single(paths, "topic", "model")
     names, shares = paths["meta_path"].to_list(), paths["share"].to_list()
     remarks = [f"alpha {alpha:.2g}" for alpha in paths["alpha"]]
-    return drawing.named_bars(
+    return named_bars(
         "Each meta-path's share", "Share of influence", names, shares, percent, remarks
     )
 
@@ -106,7 +106,7 @@ def plot_flow(flow: pl.DataFrame) -> Figure:
 
     A curve's width is its weight, and its colour the first meta-path that joins its ends.
     """
-    _check_single(flow, "topic", "model")
+    drawing.check_single(flow, "topic", "model")
     paths = flow.columns[flow.columns.index("weight") + 1 :]
     heaviest = flow["weight"].to_numpy().max(initial=0) or 1
     ties = [
@@ -120,14 +120,14 @@ def plot_flow(flow: pl.DataFrame) -> Figure:
     ]
     targets = flow.sort("rank")["target"].unique(maintain_order=True).to_list()
     colours = dict(zip(paths, cycle((BLUE, GREY, *COLOURS[1:])), strict=False))
-    return drawing.tie_diagram(
+    return tie_diagram(
         "Propagation flow graph", ("Have adopted", "May adopt"), targets, ties, colours
     )
 
 
 def _by_model(frame: pl.DataFrame) -> Iterator[tuple[pl.DataFrame, dict[str, Any]]]:
     """Each model's rows with its line, which is thin and grey for the baseline."""
-    _check_single(frame, "topic")
+    drawing.check_single(frame, "topic")
     colours = cycle(COLOURS)
     for rows in frame.partition_by("model"):
         if (model := rows["model"][0]) == BASELINE:
@@ -140,11 +140,3 @@ def _mark(axes: Any, scores: pl.DataFrame | None, line: dict[str, Any], x: str, 
     if scores is not None:
         own = scores.filter(model=line["label"])
         axes.plot(own[x], own[y], "o", color=line["color"], mec="white", ms=8, zorder=4)
-
-
-def _check_single(frame: pl.DataFrame, *columns: str) -> None:
-    for column in columns:
-        if (count := frame[column].n_unique()) > 1:
-            raise InputError(
-                f"This plot is of one {column}, and there are {count}. Filter the rows."
-            )

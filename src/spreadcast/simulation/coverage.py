@@ -7,9 +7,10 @@ import numpy as np
 from scipy import sparse
 
 from spreadcast.compiled import kernel
+from spreadcast.simulation.reverse import LANES, run_reverse
 from spreadcast.simulation.runs import share_runs
 from spreadcast.simulation.tables import Tables
-from spreadcast.simulation.walks import LANES, Walk, new_walk, run_reverse
+from spreadcast.simulation.walks import Walk, new_walk
 
 _BUFFER = 2**18
 

@@ -7,6 +7,7 @@ from scipy import sparse
 from scipy.sparse import csgraph
 
 from spreadcast.compiled import kernel, prefetch
+from spreadcast.data.arrays import starts_of
 from spreadcast.data.cascades import Cascades
 from spreadcast.data.steps import by_cascade
 
@@ -35,7 +36,7 @@ def gather_evidence(log: Cascades, code: np.ndarray) -> Evidence:
     links = code[log.follows[:, 0]], code[log.follows[:, 1]]
     followees = sparse.csr_array((np.ones(len(log.follows), bool), links), (users, users))
     followees.sort_indices()
-    bounds = np.concatenate([[0], np.bincount(log.cascade).cumsum()])
+    bounds = starts_of(np.bincount(log.cascade))
     trials = np.bincount(user, minlength=users)[followees.indices].astype(np.float64)
     earlier, event, edge = _links_within(
         bounds, by_cascade(log), user, log.time, followees.indptr, followees.indices, trials

@@ -1,18 +1,16 @@
 """Independent cascade probabilities, learned from an event log and its follow graph."""
 
-import warnings
 from numbers import Real
 from typing import Any, NamedTuple
 
 import numpy as np
-import polars as pl
 from scipy import sparse
 
 from spreadcast.compiled import kernel
 from spreadcast.data.cascades import Cascades
 from spreadcast.data.graph import Graph, in_node_order
 from spreadcast.data.vocabulary import Vocabulary
-from spreadcast.errors import DataWarning, InputError
+from spreadcast.errors import InputError, warn
 from spreadcast.progress import track
 from spreadcast.readers.events import read_cascades
 from spreadcast.simulation.evidence import Evidence, gather_evidence
@@ -24,7 +22,7 @@ _BINS = np.unique(np.floor(1.4 ** np.arange(-1.0, 64)))  # of delays, in ticks: 
 _WIDTHS = np.diff(_BINS)
 
 
-class _Links(NamedTuple):
+class _Causes(NamedTuple):
     """`starts` groups the links by event. `passed` is the part of its `bin` that a delay took."""
 
     starts: np.ndarray
@@ -52,7 +50,7 @@ def learn_graph(log: Any, follows: Any = None, *, smoothing: float = 1.0) -> Gra
     log = read_cascades(log, follows)
     if not len(log.follows):
         raise InputError("Learning probabilities needs the log's follow graph. Give its follows.")
-    ids = pl.Series(log.users.ids, dtype=pl.String)
+    ids = log.users.names
     order = in_node_order(ids)
     evidence = gather_evidence(log, np.argsort(order).astype(np.int32))
     if not len(evidence.event):
@@ -63,11 +61,9 @@ def learn_graph(log: Any, follows: Any = None, *, smoothing: float = 1.0) -> Gra
     explained = np.count_nonzero(np.bincount(evidence.event))
     later = len(log) - np.count_nonzero(np.bincount(log.cascade))
     if explained < later / 2:
-        warnings.warn(
+        warn(
             f"Only {explained / later:.0%} of those who joined a cascade follow an earlier member. "
-            "A simulation spreads along follows alone, so it will reach fewer than real cascades.",
-            DataWarning,
-            stacklevel=2,
+            "A simulation spreads along follows alone, so it will reach fewer than real cascades."
         )
     probability = _estimate(log, evidence, smoothing)
     trials = evidence.trials
@@ -119,7 +115,7 @@ def _estimate(log: Cascades, evidence: Evidence, smoothing: float) -> np.ndarray
     counts, unnamed = np.diff(starts), ~np.logical_or.reduceat(evidence.named, starts[:-1])
     span = float(np.ptp(log.time)) or 1.0
     tick = max(evidence.delay[evidence.delay > 0].min(initial=span), _FINEST_TICK * span)
-    links = _Links(
+    links = _Causes(
         starts, edge, *_binned(evidence.delay / tick), evidence.named | unnamed.repeat(counts)
     )
     outside = _Outside(log, tick, evidence.event[starts[:-1]])
@@ -154,7 +150,7 @@ def _estimate(log: Cascades, evidence: Evidence, smoothing: float) -> np.ndarray
 
 @kernel
 def _share(
-    links: _Links, chance: np.ndarray, delays: np.ndarray, outside: np.ndarray
+    links: _Causes, chance: np.ndarray, delays: np.ndarray, outside: np.ndarray
 ) -> tuple[np.ndarray, np.ndarray, np.ndarray, np.ndarray]:
     """The expectation step, given each edge's `chance` and each bin's share of `delays`.
 

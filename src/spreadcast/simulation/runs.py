@@ -2,14 +2,13 @@
 
 from collections.abc import Callable, Iterator, Sequence
 from functools import partial
-from numbers import Integral
 from time import perf_counter
-from typing import Any, TypeVar
+from typing import TypeVar
 
 import numpy as np
 
 from spreadcast.compiled import default_threads, in_threads
-from spreadcast.errors import InputError, check_choice
+from spreadcast.errors import check_choice, check_whole
 from spreadcast.progress import track
 
 T = TypeVar("T")
@@ -17,16 +16,6 @@ T = TypeVar("T")
 _CHUNK_SECONDS = 0.001
 _CHUNKS_A_WAVE = 256  # for each thread; between waves the bar moves and Ctrl-C is heard
 _MOST_THREADS = 256
-
-
-def check_count(name: str, value: Any, least: int, most: int) -> int:
-    if (
-        isinstance(value, bool)
-        or not isinstance(value, Integral)
-        or not least <= int(value) <= most
-    ):
-        raise InputError(f"{name} must be a whole number from {least} to {most:,}, not {value!r}.")
-    return int(value)
 
 
 def check_model(model: str) -> str:
@@ -37,13 +26,13 @@ def check_model(model: str) -> str:
 
 def check_threads(threads: int | None) -> int:
     return (
-        default_threads() if threads is None else check_count("threads", threads, 1, _MOST_THREADS)
+        default_threads() if threads is None else check_whole("threads", threads, 1, _MOST_THREADS)
     )
 
 
 def keys_from(rng: int, count: int) -> np.ndarray:
     """Unrelated 64-bit keys, also for neighbouring values of `rng`."""
-    seed = check_count("rng", rng, 0, 2**64 - 1)
+    seed = check_whole("rng", rng, 0, 2**64 - 1)
     return np.random.SeedSequence(seed).generate_state(count, np.uint64)
 
 
@@ -72,3 +61,10 @@ def share_runs(
     for start in track(range(first, last, wave), label):
         end = min(start + wave, last)
         in_threads(partial(drain, iter(range(start, end, 2 * chunk)), end), spaces, len(spaces))
+
+
+def standard_error(sizes: np.ndarray) -> np.ndarray:
+    """Of the mean over the first axis."""
+    if len(sizes) < 2:
+        return np.full(sizes.shape[1:], np.nan)
+    return sizes.std(axis=0, ddof=1) / np.sqrt(len(sizes))

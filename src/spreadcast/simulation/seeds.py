@@ -6,19 +6,19 @@ from typing import Any
 import numpy as np
 import polars as pl
 
-from spreadcast.errors import InputError
+from spreadcast.errors import InputError, check_whole
 from spreadcast.readers.graphs import read_graph
 from spreadcast.simulation.coverage import Cover, ReverseSets
+from spreadcast.simulation.forward import run_in_turn
 from spreadcast.simulation.runs import (
-    check_count,
     check_model,
     check_threads,
     keys_from,
     share_runs,
+    standard_error,
 )
-from spreadcast.simulation.spread import standard_error
 from spreadcast.simulation.tables import tables_for
-from spreadcast.simulation.walks import Walk, new_walk, run_in_turn
+from spreadcast.simulation.walks import Walk, new_walk
 
 # Work is counted in nodes visited, never in seconds, so that results repeat.
 _NOISE = 0.02  # the summed standard errors of the gains, as a share of the spread
@@ -55,7 +55,7 @@ def choose_seeds(
     allowed = np.delete(np.arange(len(graph), dtype=np.uint32), blocked)
     if not len(allowed):
         raise InputError("Every node is blocked, so none can be a seed. Block fewer.")
-    k = check_count("k, the number of seeds,", k, 1, len(allowed))
+    k = check_whole("k, the number of seeds,", k, 1, len(allowed))
 
     reverse = tables_for(graph, model, True, threads)
     roots = np.random.default_rng(order_key).permutation(allowed)

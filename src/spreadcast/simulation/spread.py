@@ -9,17 +9,18 @@ import numpy as np
 import polars as pl
 
 from spreadcast.data.graph import Graph
-from spreadcast.errors import InputError
+from spreadcast.errors import InputError, check_whole
 from spreadcast.readers.graphs import read_graph
+from spreadcast.simulation.forward import run_forward
 from spreadcast.simulation.runs import (
-    check_count,
     check_model,
     check_threads,
     keys_from,
     share_runs,
+    standard_error,
 )
 from spreadcast.simulation.tables import tables_for
-from spreadcast.simulation.walks import new_walk, run_forward
+from spreadcast.simulation.walks import new_walk
 
 _MOST_RUNS = 100_000_000
 
@@ -119,13 +120,6 @@ class Spread:
         return pl.DataFrame([row]).fill_nan(None)
 
 
-def standard_error(sizes: np.ndarray) -> np.ndarray:
-    """Of the mean over the first axis."""
-    if len(sizes) < 2:
-        return np.full(sizes.shape[1:], np.nan)
-    return sizes.std(axis=0, ddof=1) / np.sqrt(len(sizes))
-
-
 def simulate(
     graph: Any,
     seeds: Iterable[Any] | str | int,
@@ -147,7 +141,7 @@ def simulate(
         block: nodes that never become active. The other edges keep their probabilities.
         trace: also record who activated whom.
     """
-    model, runs = check_model(model), check_count("runs", runs, 1, _MOST_RUNS)
+    model, runs = check_model(model), check_whole("runs", runs, 1, _MOST_RUNS)
     threads, (key,) = min(check_threads(threads), runs), keys_from(rng, 1)
     graph = read_graph(graph, probability)
     starters, blocked = graph.find(seeds, "seed"), graph.find(block, "blocked node")

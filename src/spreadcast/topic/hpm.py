@@ -11,8 +11,8 @@ from typing import Literal
 import numpy as np
 from scipy.special import expit
 
+from spreadcast.topic.adoption import Topic
 from spreadcast.topic.flow import LARGEST_GROUP, FlowGraph, flow_graph
-from spreadcast.topic.history import Topic
 from spreadcast.topic.learning import Examples, Pullback, best_threshold, fit_paths, link_odds
 from spreadcast.topic.scorer import PathSettings, Scorer, SpreadingFit
 from spreadcast.topic.snapshot import Snapshot

@@ -7,7 +7,7 @@ import numpy as np
 from scipy.optimize import minimize
 from scipy.special import expit, logit, softmax
 
-from spreadcast.topic.history import Topic
+from spreadcast.topic.adoption import Topic
 from spreadcast.topic.snapshot import Snapshot
 
 Pullback = Callable[[np.ndarray], np.ndarray]

@@ -8,7 +8,7 @@ overall adoption rate. The score becomes a probability through the same link as 
 import numpy as np
 from scipy.special import expit
 
-from spreadcast.topic.history import Topic
+from spreadcast.topic.adoption import Topic
 from spreadcast.topic.learning import Examples, Pullback, best_threshold, fit_paths, link_odds
 from spreadcast.topic.pathsim import pathsim_sums
 from spreadcast.topic.scorer import PathSettings, Scorer, SpreadingFit

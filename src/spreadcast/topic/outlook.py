@@ -5,11 +5,12 @@ from functools import cached_property
 import numpy as np
 import polars as pl
 
-from spreadcast.topic.explain import explain_rows
+from spreadcast.topic.adoption import Topic
 from spreadcast.topic.flow import LARGEST_GROUP, flow_graph
-from spreadcast.topic.history import FEWEST_ADOPTERS, Topic
+from spreadcast.topic.history import FEWEST_ADOPTERS
 from spreadcast.topic.hpm import HpmFit
 from spreadcast.topic.learning import Examples, best_threshold, fit_calibration
+from spreadcast.topic.reasons import reasons_for
 from spreadcast.topic.scorer import Scorer
 
 
@@ -42,7 +43,7 @@ class Outlook:
         ]
 
     def ranking(self, k: int = 20, explain: bool = False) -> pl.DataFrame:
-        """The `k` likeliest adopters: `topic`, `rank`, `author`, `probability`, perhaps `reason`.
+        """The `k` likeliest adopters: `topic`, `rank`, `author`, `probability`, perhaps `reasons`.
 
         Outside a bibliography, the `author` column has the name of the adopters' type.
         """
@@ -55,13 +56,13 @@ class Outlook:
             "probability": self.probabilities[-1, top],
         }
         if explain:
-            reasons = explain_rows(self.scorer, self.topic, rows)
+            reasons = reasons_for(self.scorer, self.topic, rows)
             if self._fit.alpha is not None:
                 reasons = [
                     [*parts, *self._path_reason(row)]
                     for parts, row in zip(reasons, rows, strict=True)
                 ]
-            columns["reason"] = pl.Series(["; ".join(parts) for parts in reasons])
+            columns["reasons"] = pl.Series(["; ".join(parts) for parts in reasons])
         return pl.DataFrame(columns)
 
     def by_year(self) -> pl.DataFrame:

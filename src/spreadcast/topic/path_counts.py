@@ -20,7 +20,7 @@ _BLOCK_WORK = 8_000_000
 _EXPANSION_COST = 4  # a term of a sparse product against a term of `_dot_pairs`
 
 
-class Step:
+class Hop:
     """The matrix `left @ right.T` with its diagonal zeroed.
 
     Both factors have shape (adopters, groups), where a group is the node in the middle of the
@@ -49,15 +49,15 @@ class Step:
         """The terms in each row of the matrix, shape (adopters,)."""
         return _pattern(self.left) @ self.group_sizes
 
-    def reversed(self) -> "Step":
-        return self if self.left is self.right else Step(self.right, self.left)
+    def reversed(self) -> "Hop":
+        return self if self.left is self.right else Hop(self.right, self.left)
 
-    def without_groups_over(self, size: int) -> "Step":
+    def without_groups_over(self, size: int) -> "Hop":
         small = self.group_sizes <= size
         if small.all():
             return self
         left = self.left[:, small]
-        return Step(left, left if self.left is self.right else self.right[:, small])
+        return Hop(left, left if self.left is self.right else self.right[:, small])
 
     def carry(self, values: np.ndarray) -> np.ndarray:
         """For each v, the sum over u of values[u] n(u, v); shape (adopters,) or (adopters, j)."""
@@ -73,7 +73,7 @@ class Step:
 class PathCounts:
     """n(u, v), the instances of a meta-path from adopter u to adopter v, with n(u, u) = 0."""
 
-    def __init__(self, steps: Sequence[Step]) -> None:
+    def __init__(self, steps: Sequence[Hop]) -> None:
         self.steps = list(steps)
         self.size = steps[0].left.shape[0]
         self.symmetric = all(
@@ -172,7 +172,7 @@ class PathCounts:
         return bool(self.steps[0].row_work.sum() > self.steps[-1].reversed().row_work.sum())
 
     @cached_property
-    def _halves(self) -> tuple[Step, Step]:
+    def _halves(self) -> tuple[Hop, Hop]:
         """The last step, and all before it as one. Paths of three steps or more multiply out."""
         first, *middle = self.steps[:-1] or self.steps
         if not middle:
@@ -181,7 +181,7 @@ class PathCounts:
         for step in (first, *middle):
             check_product_size((_pattern(rows) @ step.row_work).sum())
             rows = step.expand(rows)
-        joined = Step(rows, everyone)
+        joined = Hop(rows, everyone)
         joined.loops = np.zeros(self.size)  # a walk may come back to its start midway
         return joined, self.steps[-1]
 
@@ -239,7 +239,7 @@ def _row_dots(left: csr_array, right: csr_array) -> np.ndarray:
     return left.multiply(right).sum(axis=1)
 
 
-def _finish(groups: csr_array, step: Step, bounds: np.ndarray, ends: np.ndarray) -> np.ndarray:
+def _finish(groups: csr_array, step: Hop, bounds: np.ndarray, ends: np.ndarray) -> np.ndarray:
     """Entries of `groups @ step.right.T`, by the cheaper of whole rows and single dot products."""
     expanded = step.group_sizes[groups.indices].sum()
     dotted = np.diff(step.right.indptr)[ends].sum()

@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from spreadcast.topic.history import Topic
+from spreadcast.topic.adoption import Topic
 from spreadcast.topic.scorer import Scorer, TopicFit
 from spreadcast.topic.snapshot import Snapshot
 

@@ -3,7 +3,7 @@
 from spreadcast.errors import check_choice
 from spreadcast.topic.hpm import HpmIc, HpmLt
 from spreadcast.topic.mltm import MltmR
-from spreadcast.topic.ranker import Ranker
+from spreadcast.topic.ranker.model import Ranker
 from spreadcast.topic.recent import Recent
 from spreadcast.topic.scorer import Scorer
 

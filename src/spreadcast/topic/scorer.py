@@ -8,7 +8,8 @@ import numpy as np
 
 from spreadcast.data.model_file import Arrays
 from spreadcast.errors import InputError
-from spreadcast.topic.history import FEWEST_ADOPTERS, History, Topic, TopicError
+from spreadcast.topic.adoption import Topic, TopicError
+from spreadcast.topic.history import FEWEST_ADOPTERS, History
 from spreadcast.topic.learning import Examples, draw_examples, interest
 from spreadcast.topic.meta_paths import choose_meta_paths, choose_reach
 from spreadcast.topic.snapshot import Snapshot

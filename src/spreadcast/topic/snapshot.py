@@ -10,7 +10,7 @@ from scipy.sparse import csr_array
 
 from spreadcast.data.network import UNDATED, Network
 from spreadcast.topic.meta_paths import MetaPath, Types
-from spreadcast.topic.path_counts import PathCounts, Step, check_product_size, unit_rows
+from spreadcast.topic.path_counts import Hop, PathCounts, check_product_size, unit_rows
 
 T = TypeVar("T")
 
@@ -65,17 +65,17 @@ class Snapshot:
         """Whether each adopter has a link yet."""
         return self.output(1.0) > 0
 
-    def step(self, types: Types, decay: float | None = None) -> Step:
+    def step(self, types: Types, decay: float | None = None) -> Hop:
         """One step between adopters. With `decay`, the links at its two ends fade with age."""
 
-        def build() -> Step:
+        def build() -> Hop:
             middle = len(types) // 2
             left = self._chain(types[: middle + 1], decay, backwards=False)
             if types == types[::-1] and all(one != other for one, other in pairwise(types)):
-                return Step(left, left)
+                return Hop(left, left)
             if len(types) == 2:
-                return Step(left, unit_rows(np.arange(self.size), self.size).astype(left.dtype))
-            return Step(left, self._chain(types[middle:][::-1], decay, backwards=True))
+                return Hop(left, unit_rows(np.arange(self.size), self.size).astype(left.dtype))
+            return Hop(left, self._chain(types[middle:][::-1], decay, backwards=True))
 
         return self.keep(("step", types, decay), build)
 

@@ -9,7 +9,7 @@ import polars as pl
 from spreadcast.data.model_file import Arrays
 from spreadcast.data.network import Links, Network
 from spreadcast.data.papers import Papers
-from spreadcast.topic.history import Source
+from spreadcast.topic.adoption import Source
 
 _NEEDED = ("title", "year", "authors", "venue", "abstract", "keywords")
 

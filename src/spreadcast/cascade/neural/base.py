@@ -16,6 +16,7 @@ from spreadcast.cascade.neural.objective import Objective, batch_events
 from spreadcast.cascade.neural.settings import NeuralSettings
 from spreadcast.cascade.neural.sparse import take
 from spreadcast.cascade.neural.training import Trainer
+from spreadcast.data.arrays import take_rows
 from spreadcast.data.model_file import under_prefix, with_prefix
 from spreadcast.data.steps import END, Prefixes, Steps, Training
 from spreadcast.errors import InputError
@@ -49,7 +50,7 @@ class NeuralModel(DenseModel):
 
     def learn(self, training: Training) -> None:
         trainer = self.prepare(training)
-        validation = self._validation_sample(training.validation, trainer.rng)
+        validation = self._validation_sample(training.validation, trainer.random)
         validate = partial(self._gain, trainer.average, validation) if len(validation) else None
         with torch.random.fork_rng([self.hardware] if self.hardware.type == "cuda" else []):
             torch.manual_seed(self.rng)
@@ -86,7 +87,9 @@ class NeuralModel(DenseModel):
         place = prefixes.last - pieces.start[piece]
         states = encoder.table.new_empty(len(prefixes), self.settings.width)
         for run in fill(pieces.lengths, _EVENTS_AT_ONCE):
-            batch = Batch.of(prefixes.sequences, pieces.take(run), encoder.last, self.hardware)
+            batch = Batch.of(
+                prefixes.sequences, take_rows(pieces, run), encoder.last, self.hardware
+            )
             asked = np.flatnonzero((piece >= run[0]) & (piece <= run[-1]))
             rows = batch.starts[piece[asked] - run[0]] + place[asked]
             states[torch.as_tensor(asked)] = take((read or encoder)(batch), rows)
@@ -100,12 +103,12 @@ class NeuralModel(DenseModel):
             )
         return encoder.to(self.hardware)
 
-    def _validation_sample(self, steps: Steps, rng: np.random.Generator) -> Steps:
+    def _validation_sample(self, steps: Steps, random: np.random.Generator) -> Steps:
         """Steps whose target was trained on, and no more of them than settle the choice."""
         steps = steps.take(np.flatnonzero(self.history.known_targets(steps) == steps.target))
         run = np.arange(len(steps)) // _VALIDATION_RUN
-        draw = rng.permutation(run.max(initial=0) + 1)[run]
-        return steps.take(np.flatnonzero(draw < _VALIDATION_STEPS // _VALIDATION_RUN))
+        turn = random.permutation(run.max(initial=0) + 1)[run]
+        return steps.take(np.flatnonzero(turn < _VALIDATION_STEPS // _VALIDATION_RUN))
 
     def _gain(self, encoder: Encoder, steps: Steps) -> float:
         """The mean of 1 / log2(1 + rank), which moves with hits and map at every k."""

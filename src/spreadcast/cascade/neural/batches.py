@@ -8,7 +8,8 @@ import numpy as np
 import torch
 from torch import Tensor
 
-from spreadcast.data.steps import Sequences, ranges
+from spreadcast.data.arrays import ranges
+from spreadcast.data.steps import Sequences
 
 
 class Pieces(NamedTuple):
@@ -21,9 +22,6 @@ class Pieces(NamedTuple):
     @property
     def lengths(self) -> np.ndarray:
         return self.stop - self.start
-
-    def take(self, rows: np.ndarray) -> "Pieces":
-        return Pieces(*(column[rows] for column in self))
 
 
 def cut(first: np.ndarray, last: np.ndarray, context: int) -> tuple[Pieces, np.ndarray]:

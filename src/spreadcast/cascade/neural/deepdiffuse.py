@@ -85,21 +85,9 @@ class DeepDiffuse(NeuralModel):
         waits = dict(zip(_WAITS, self.waits(prefixes, *_WAITS.values()), strict=True))
         return pl.DataFrame({"cascade": ids.decode(prefixes.sequence), **waits})
 
-    def predict(
-        self,
-        events: Any = None,
-        k: int = 10,
-        *,
-        cascade: CascadeIds = None,
-        now: Any = None,
-        explain: bool = False,
-    ) -> pl.DataFrame:
-        """As for every model, with the cascade's `median_wait` where the log has times."""
-        table = super().predict(events, k, cascade=cascade, now=now, explain=explain)
-        if self.history.clock.kind == "order":
-            return table
-        waits = self.next_time(events, cascade=cascade, now=now).select("cascade", "median_wait")
-        return table.join(waits, "cascade", "left", maintain_order="left")
+    def extra_columns(self, prefixes: Prefixes) -> Arrays:
+        timed = self.history.clock.kind != "order"
+        return {"median_wait": self.waits(prefixes, 0.5)[0]} if timed else {}
 
     def waits(self, prefixes: Prefixes, *quantiles: float) -> np.ndarray:
         """(quantiles, prefixes) of the wait from `now`, given that no one has come by then."""

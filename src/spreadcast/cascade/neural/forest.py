@@ -22,8 +22,9 @@ from spreadcast.cascade.neural.settings import GraphSettings, require_positive
 from spreadcast.cascade.neural.training import Trainer
 from spreadcast.cascade.questions import CascadeIds, ask
 from spreadcast.compiled import kernel
+from spreadcast.data.arrays import owners, ranges, starts_of
 from spreadcast.data.model_file import Arrays
-from spreadcast.data.steps import END, Prefixes, Sequences, Steps, Training, ranges
+from spreadcast.data.steps import END, Prefixes, Sequences, Steps, Training
 
 _POSITION_WIDTH = 8
 _STRUCTURE_WINDOW = 3
@@ -129,14 +130,18 @@ class Forest(NeuralModel):
 
     def after_batch(self, trainer: Trainer, epoch: int) -> None:
         """REINFORCE on the squared log error of size, against each cascade's mean reward."""
-        every, openings, rng = self.settings.policy_every, self._training_openings, trainer.rng
+        every, openings, random = (
+            self.settings.policy_every,
+            self._training_openings,
+            trainer.random,
+        )
         if epoch == 1 or every is None or trainer.updates % every or not len(openings):
             return
-        chosen = rng.integers(len(openings), size=_POLICY_CASCADES)
+        chosen = random.integers(len(openings), size=_POLICY_CASCADES)
         openings = openings.take(np.repeat(chosen, _POLICY_ROLLOUTS))
         trainer.encoder.eval()
         drawn = self.roll_out(
-            trainer.encoder, openings, rng.random((len(openings), _LONGEST_ROLLOUT))
+            trainer.encoder, openings, random.random((len(openings), _LONGEST_ROLLOUT))
         )
         steps = continued(openings, drawn)
         error = np.log(steps.sequences.lengths / openings.sequences.lengths[openings.sequence])
@@ -145,7 +150,7 @@ class Forest(NeuralModel):
         plain = replace(self.settings, lookahead=0, user_dropout=0)
         trainer.encoder.train()
         policy = Objective(steps, trainer.encoder.last, plain, advantage[steps.sequence])
-        trainer.update(policy.loss(trainer.encoder, policy.pieces, rng))
+        trainer.update(policy.loss(trainer.encoder, policy.pieces, random))
 
     @torch.no_grad()
     def roll_out(self, encoder: Any, prefixes: Prefixes, draws: np.ndarray) -> np.ndarray:
@@ -156,7 +161,7 @@ class Forest(NeuralModel):
         free = np.ones((len(prefixes), encoder.last + 1), bool)
         joined = prefixes.sequences.user[ranges(prefixes.first, prefixes.length)]
         known = (joined >= 0) & (joined < encoder.last)
-        free[np.repeat(np.arange(len(prefixes)), prefixes.length)[known], joined[known]] = False
+        free[owners(prefixes.length)[known], joined[known]] = False
         drawn, alive = np.full(draws.shape, END, np.int32), np.arange(len(prefixes))
         for step in range(draws.shape[1]):
             logits = encoder.logits(encoder.read_out(memory, sum(contexts)))
@@ -219,11 +224,11 @@ def continued(openings: Prefixes, drawn: np.ndarray) -> Steps:
     given = openings.sequences.user[openings.first[:, None] + np.arange(observed)]
     users = np.column_stack([given, drawn])
     sizes = (users >= 0).sum(axis=1)
-    user, starts = users[users >= 0], np.append(0, np.cumsum(sizes))
+    user, starts = users[users >= 0], starts_of(sizes)
     nobody = np.full(len(user), -1, np.int32)
     sequences = Sequences(starts, user, np.zeros(len(user)), nobody, nobody[: len(sizes)])
     counts = np.minimum(sizes - observed + 1, drawn.shape[1])
-    sequence, length = np.repeat(np.arange(len(sizes)), counts), ranges(openings.length, counts)
+    sequence, length = owners(counts), ranges(openings.length, counts)
     never = np.zeros(len(sequence))
     return Steps(sequences, sequence, length, never, never, users[sequence, length])
 

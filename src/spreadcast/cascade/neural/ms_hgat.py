@@ -14,6 +14,7 @@ from spreadcast.cascade.neural.encoder import Encoder
 from spreadcast.cascade.neural.layers import Dropout, Positions, SelfAttention
 from spreadcast.cascade.neural.settings import GraphSettings, require_positive
 from spreadcast.cascade.neural.sparse import product, take
+from spreadcast.data.arrays import owners
 from spreadcast.data.model_file import Arrays
 from spreadcast.data.steps import Training
 
@@ -94,7 +95,7 @@ class MSHGATEncoder(Encoder):
         scale = diags_array(follows.sum(axis=1) ** -0.5)
         arrays = {"cuts": cuts, **sparse.to_arrays("follows", csr_array(scale @ follows @ scale))}
         interval = graphs.complete_intervals(cuts, sequences.time)
-        cascade = np.repeat(np.arange(len(sequences)), sequences.lengths)
+        cascade = owners(sequences.lengths)
         for k in range(len(cuts)):
             cascades, row = np.unique(cascade[interval == k], return_inverse=True)
             members, column = np.unique(sequences.user[interval == k], return_inverse=True)

@@ -12,7 +12,8 @@ from spreadcast.cascade.neural.encoder import Encoder
 from spreadcast.cascade.neural.loss import Targets, cross_entropy, fastest_type
 from spreadcast.cascade.neural.settings import NeuralSettings
 from spreadcast.cascade.neural.sparse import ROW_BLOCK, take
-from spreadcast.data.steps import END, Steps, ranges
+from spreadcast.data.arrays import ranges, take_rows
+from spreadcast.data.steps import END, Steps
 
 _HORIZON = 16  # how many of the coming users `lookahead` is spread over
 _BARRED = 500  # in training, only this many of the latest to have joined are masked
@@ -51,21 +52,21 @@ class Objective:
         self.remaining -= np.arange(entries) + 1
         self.counts = np.bincount(self.target[steps.last], minlength=users + 1)
 
-    def shuffled(self, rng: np.random.Generator) -> list[Pieces]:
+    def shuffled(self, random: np.random.Generator) -> list[Pieces]:
         """One epoch's batches."""
-        order = rng.permutation(len(self.pieces.start))
+        order = random.permutation(len(self.pieces.start))
         if self.settings.batch_cascades:
             runs = fill(np.ones_like(order), self.settings.batch_cascades)
         else:
             runs = fill(self.pieces.lengths[order], self.budget)
-        return [self.pieces.take(order[run]) for run in runs]
+        return [take_rows(self.pieces, order[run]) for run in runs]
 
-    def loss(self, encoder: Encoder, pieces: Pieces, rng: np.random.Generator) -> Tensor:
+    def loss(self, encoder: Encoder, pieces: Pieces, random: np.random.Generator) -> Tensor:
         """The mean loss over the steps of these pieces."""
         batch = Batch.of(self.sequences, pieces, self.users, encoder.table.device)
         rows = np.flatnonzero(self.read_from[batch.entry] == np.repeat(pieces.start, batch.lengths))
         entry = batch.entry[rows]
-        hidden = rng.random(len(batch)) < self.settings.user_dropout
+        hidden = random.random(len(batch)) < self.settings.user_dropout
         states = take(encoder(replace(batch, user=np.where(hidden, self.users, batch.user))), rows)
 
         classes, shares = self.labels(entry)
@@ -74,7 +75,7 @@ class Objective:
         step = np.repeat(np.arange(len(rows)), sizes)
         weight, bias = encoder.output_weight, encoder.bias[:, None]
         if self.settings.negatives and self.users > 2 * (self.settings.negatives + len(rows)):
-            sample, chance = sample_classes(self.counts, classes, self.settings.negatives, rng)
+            sample, chance = sample_classes(self.counts, classes, self.settings.negatives, random)
             weight = take(weight, sample)
             bias = take(bias, sample) - batch.tensor(np.log(chance))[:, None]
             column = np.full(self.users + 1, -1)
@@ -107,7 +108,7 @@ class Objective:
 
 
 def sample_classes(
-    counts: np.ndarray, needed: np.ndarray, extra: int, rng: np.random.Generator
+    counts: np.ndarray, needed: np.ndarray, extra: int, random: np.random.Generator
 ) -> tuple[np.ndarray, np.ndarray]:
     """The `needed` classes and about `extra` others, each with its chance of being drawn.
 
@@ -118,6 +119,6 @@ def sample_classes(
     appeal[needed] = np.inf
     size = extra + np.isinf(appeal).sum()
     size = min(size + -size % ROW_BLOCK, len(counts) - 1)
-    priority = appeal / (1 - rng.random(len(appeal)))
+    priority = appeal / (1 - random.random(len(appeal)))
     order = np.argpartition(-priority, size)
     return order[:size], np.minimum(appeal[order[:size]] / priority[order[size]], 1)

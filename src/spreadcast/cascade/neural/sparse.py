@@ -8,6 +8,7 @@ from scipy.sparse import csr_array, eye_array
 from torch import Tensor
 from torch.nn.functional import embedding_bag
 
+from spreadcast.data.arrays import owners
 from spreadcast.data.model_file import Arrays, under_prefix, with_prefix
 
 ROW_BLOCK = 256  # row counts are rounded up to this, as oneDNN compiles a kernel for each shape
@@ -26,7 +27,7 @@ def keep_strongest(links: csr_array, limit: int | None, tie_break: np.ndarray) -
     degrees = np.diff(links.indptr)
     if not limit or degrees.max(initial=0) <= limit:
         return links
-    rows = np.repeat(np.arange(len(degrees)), degrees)
+    rows = owners(degrees)
     order = np.lexsort((-tie_break[links.indices], -links.data, rows))
     kept = order[np.arange(len(rows)) - links.indptr[rows] < limit]
     return csr_array((links.data[kept], (rows[kept], links.indices[kept])), shape=links.shape)

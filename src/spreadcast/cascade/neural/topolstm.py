@@ -13,8 +13,9 @@ from spreadcast.cascade.neural.graphs import follow_graph
 from spreadcast.cascade.neural.layers import recur, running_sum
 from spreadcast.cascade.neural.settings import NeuralSettings
 from spreadcast.cascade.neural.sparse import take
+from spreadcast.data.arrays import ranges
 from spreadcast.data.model_file import Arrays
-from spreadcast.data.steps import Training, ranges
+from spreadcast.data.steps import Training
 
 
 class TopoEncoder(Encoder):

@@ -19,8 +19,8 @@ _PROGRESS = 1.005  # a smaller rise in validation gain than this is not worth mo
 class Trainer:
     """Trains `encoder`. The weights to predict with are those of `average`."""
 
-    def __init__(self, encoder: Encoder, objective: Objective, rng: np.random.Generator) -> None:
-        self.encoder, self.objective, self.rng = encoder, objective, rng
+    def __init__(self, encoder: Encoder, objective: Objective, random: np.random.Generator) -> None:
+        self.encoder, self.objective, self.random = encoder, objective, random
         self.settings = settings = objective.settings
         shares = (objective.counts + 0.5) / (objective.counts + 0.5).sum()
         encoder.bias.data.copy_(torch.as_tensor(np.log(shares * len(shares))))
@@ -35,9 +35,9 @@ class Trainer:
 
     def epoch(self, label: str = "") -> Iterator[int]:
         """Pass over the training steps once, giving the count of updates after each batch."""
-        batches = self.objective.shuffled(self.rng)
+        batches = self.objective.shuffled(self.random)
         for pieces in track(batches, label):
-            self.update(self.objective.loss(self.encoder, pieces, self.rng))
+            self.update(self.objective.loss(self.encoder, pieces, self.random))
             # The average reaches back about an epoch, and less early on.
             reach = min(len(batches), 1 + self.updates / 8) if self.settings.averaged else 1
             for mean, weight in zip(

@@ -3,48 +3,49 @@
 import numpy as np
 
 from spreadcast.cascade.ranker.evidence import Evidence, Gatherer
-from spreadcast.cascade.ranker.layout import Scale
+from spreadcast.cascade.ranker.ticks import Scale
 from spreadcast.compiled import in_threads
+from spreadcast.data.arrays import take_rows
 from spreadcast.data.steps import Prefixes, Steps
 
 _JOB = 512
 _QUIET_SHARE = 0.15
 
 
-def some_steps(steps: Steps, count: int, draw: np.random.Generator) -> Steps:
+def some_steps(steps: Steps, count: int, random: np.random.Generator) -> Steps:
     """At most `count` steps. In a replayed log, later ones are likelier: they have seen more."""
     if len(steps) <= count:
         return steps
     weight = np.ones(len(steps))
     if np.isfinite(steps.until[0]):
         weight[np.argsort(steps.until, kind="stable")] = np.linspace(0.05, 1, len(steps))
-    return steps.take(weighted_sample(weight, count, draw))
+    return steps.take(weighted_sample(weight, count, random))
 
 
-def weighted_sample(weight: np.ndarray, count: int, draw: np.random.Generator) -> np.ndarray:
+def weighted_sample(weight: np.ndarray, count: int, random: np.random.Generator) -> np.ndarray:
     """Sorted rows, drawn without replacement."""
     if len(weight) <= count:
         return np.arange(len(weight))
-    return np.sort(np.argpartition(draw.exponential(size=len(weight)) / weight, count)[:count])
+    return np.sort(np.argpartition(random.exponential(size=len(weight)) / weight, count)[:count])
 
 
-def quiet_spells(count: int, span: float, scale: Scale, draw: np.random.Generator) -> np.ndarray:
+def quiet_spells(count: int, span: float, scale: Scale, random: np.random.Generator) -> np.ndarray:
     """Durations of whole ticks, even in their logarithm from a third of a typical gap to `span`."""
     shortest = 0.3 / scale.gaps_per_tick
     longest = max(round(span * scale.ticks_per_unit), shortest)
-    return np.ceil(shortest * (longest / shortest) ** draw.random(count)) / scale.ticks_per_unit
+    return np.ceil(shortest * (longest / shortest) ** random.random(count)) / scale.ticks_per_unit
 
 
-def with_quiet_steps(steps: Steps, scale: Scale, draw: np.random.Generator) -> Steps:
+def with_quiet_steps(steps: Steps, scale: Scale, random: np.random.Generator) -> Steps:
     """Ask some steps again after a silence, as users do.
 
     The silence is drawn blind, and the step is kept only if its target had not come by then.
     """
     times = steps.sequences.time
-    now = steps.now + quiet_spells(len(steps), np.ptp(times), scale, draw)
+    now = steps.now + quiet_spells(len(steps), np.ptp(times), scale, random)
     waiting = np.flatnonzero(now < times[steps.last + 1])
     silence = np.round((now - steps.now)[waiting] * scale.ticks_per_unit)
-    rows = waiting[weighted_sample(silence**0.3, int(_QUIET_SHARE * len(steps)), draw)]
+    rows = waiting[weighted_sample(silence**0.3, int(_QUIET_SHARE * len(steps)), random)]
     both = steps.take(np.append(np.arange(len(steps)), rows))
     both.now[len(steps) :] = both.until[len(steps) :] = now[rows]
     return both.take(np.lexsort((both.length, both.sequence)))
@@ -55,13 +56,13 @@ def gather(
     prefixes: Prefixes,
     targets: np.ndarray,
     described: int,
-    draw: np.random.Generator,
+    random: np.random.Generator,
 ) -> Evidence:
     """Evidence on each target and on a sample of its rivals, `described` users in all."""
-    evidence, draws = Evidence.blank(len(prefixes), 0, described), draw.random(len(prefixes))
+    evidence, draws = Evidence.blank(len(prefixes), 0, described), random.random(len(prefixes))
     in_threads(
         lambda rows: gatherer.sample(
-            prefixes.take(rows), targets[rows], draws[rows], evidence.take(rows)
+            prefixes.take(rows), targets[rows], draws[rows], take_rows(evidence, rows)
         ),
         [slice(start, start + _JOB) for start in range(0, len(prefixes), _JOB)],
         label="Gathering evidence",

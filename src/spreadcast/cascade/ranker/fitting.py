@@ -5,19 +5,20 @@ from dataclasses import dataclass
 import numpy as np
 
 from spreadcast.cascade.history import History
-from spreadcast.cascade.ranker import next_user, outlook
+from spreadcast.cascade.ranker import growth, horizons, joining, next_user
 from spreadcast.cascade.ranker.columns import KINDS, VOTES, Kind
-from spreadcast.cascade.ranker.evidence import Evidence, Gatherer, time_scale
+from spreadcast.cascade.ranker.evidence import Evidence, Gatherer
 from spreadcast.cascade.ranker.examples import gather, some_steps, with_quiet_steps
 from spreadcast.cascade.ranker.inputs import measure, scaled
-from spreadcast.cascade.ranker.layout import Scale
 from spreadcast.cascade.ranker.network import one_blas_thread
+from spreadcast.cascade.ranker.ticks import Scale, time_scale
 from spreadcast.cascade.selection import keep_best
 from spreadcast.compiled import side_by_side
 from spreadcast.data.model_file import Arrays, with_prefix
 from spreadcast.data.steps import UNKNOWN, Sequences, Steps, Training
 from spreadcast.errors import InputError
 
+FORECASTS = "outlook"  # the prefix of their weights in a model file
 _PILOT_STEPS, _VALIDATION_STEPS = 3000, 3000
 _DESCRIBED = 32
 _POPULAR_USERS, _POPULAR_LISTS = 256, 32
@@ -47,7 +48,7 @@ class RankerSettings:
 
 
 def fit_ranker(history: History, training: Training, settings: RankerSettings, rng: int) -> Arrays:
-    draw, outlook_draw = np.random.default_rng(rng).spawn(2)
+    random, forecast_random = np.random.default_rng(rng).spawn(2)
     sequences, replayed = training.train.sequences, np.isfinite(training.train.until[0])
     scale = time_scale(sequences)
     if history.clock.kind == "order" and not replayed:
@@ -61,21 +62,21 @@ def fit_ranker(history: History, training: Training, settings: RankerSettings, r
 
     def sample(steps: Steps, described: int) -> tuple[Evidence, np.ndarray]:
         targets = history.known_targets(steps)
-        return gather(Gatherer(history, learned), steps, targets, described, draw), targets
+        return gather(Gatherer(history, learned), steps, targets, described, random), targets
 
-    pilot = some_steps(training.train, _PILOT_STEPS, draw)
+    pilot = some_steps(training.train, _PILOT_STEPS, random)
     learned["votes"] = next_user.vote_weights(*sample(pilot, 0), used)
-    steps = some_steps(training.train, settings.examples, draw)
+    steps = some_steps(training.train, settings.examples, random)
     evidence, targets = sample(
-        with_quiet_steps(steps, scale, draw) if replayed else steps, _DESCRIBED
+        with_quiet_steps(steps, scale, random) if replayed else steps, _DESCRIBED
     )
     learned |= measure(evidence, settings.without)
     learned["odds"] = next_user.base_odds(evidence, targets, training.ends)
-    held_out = sample(some_steps(training.validation, _VALIDATION_STEPS, draw), 2 * _DESCRIBED)
+    held_out = sample(some_steps(training.validation, _VALIDATION_STEPS, random), 2 * _DESCRIBED)
 
     def fit_next_user() -> Arrays:
         examples = next_user.to_examples(learned, evidence, targets)
-        network = next_user.fit_network(examples, settings.epochs, draw)
+        network = next_user.fit_network(examples, settings.epochs, random)
         trust = next_user.trust(network, next_user.to_examples(learned, *held_out), len(steps))
         return with_prefix("next", network) | {"trust": np.array(trust, np.float32)}
 
@@ -83,18 +84,18 @@ def fit_ranker(history: History, training: Training, settings: RankerSettings, r
         with one_blas_thread():
             return learned | fit_next_user()
 
-    moments = outlook.moments(sequences, settings.forecasts, scale, outlook_draw)
+    moments = horizons.moments(sequences, settings.forecasts, scale, forecast_random)
     nobody = np.full(len(moments), UNKNOWN, np.int32)
-    seen = gather(Gatherer(history, learned), moments, nobody, _DESCRIBED, outlook_draw)
+    seen = gather(Gatherer(history, learned), moments, nobody, _DESCRIBED, forecast_random)
     context = scaled(learned["context_ruler"], seen.context.copy())
     with one_blas_thread():
-        next_part, growth = side_by_side(
-            fit_next_user, lambda: outlook.fit_growth(moments, context, scale, outlook_draw)
+        next_part, of_growth = side_by_side(
+            fit_next_user, lambda: growth.fit_growth(moments, context, scale, forecast_random)
         )
         learned |= next_part
         inputs, _ = next_user.refined_inputs(learned, seen)
-        joining = outlook.fit_joining(moments, seen, inputs, scale, outlook_draw)
-    return learned | with_prefix("outlook", growth | joining)
+        of_joining = joining.fit_joining(moments, seen, inputs, scale, forecast_random)
+    return learned | with_prefix(FORECASTS, of_growth | of_joining)
 
 
 def _popular(sequences: Sequences) -> Arrays:
@@ -106,5 +107,5 @@ def _popular(sequences: Sequences) -> Arrays:
     counts = np.zeros(sequences.user.max() + 1, np.float32)
     for piece, best in zip(pieces, popular, strict=True):
         counts += np.bincount(sequences.user[piece], minlength=len(counts))
-        keep_best(np.where(counts > 0, counts, np.float32(-np.inf)), best)
+        keep_best(np.where(counts > 0, counts, np.float32(-np.inf)), best, None)
     return {"popular": popular, "popular_at": sequences.time[[piece[-1] for piece in pieces]]}

@@ -9,17 +9,19 @@ import polars as pl
 
 from spreadcast.cascade.model import CascadeModel, Ranking
 from spreadcast.cascade.questions import CascadeIds, ask
-from spreadcast.cascade.ranker import next_user, outlook
+from spreadcast.cascade.ranker import growth, joining, next_user
 from spreadcast.cascade.ranker.evidence import SHORTLIST, Evidence, Gatherer
-from spreadcast.cascade.ranker.fitting import RankerSettings, fit_ranker
+from spreadcast.cascade.ranker.fitting import FORECASTS, RankerSettings, fit_ranker
 from spreadcast.cascade.ranker.inputs import to_inputs
-from spreadcast.cascade.ranker.layout import Scale
+from spreadcast.cascade.ranker.listing import fill_ranking
 from spreadcast.cascade.ranker.network import one_blas_thread
 from spreadcast.cascade.ranker.next_user import ENDED, NEWCOMER, UNLISTED
 from spreadcast.cascade.ranker.reasons import Case, gains
+from spreadcast.cascade.ranker.ticks import Scale
 from spreadcast.compiled import in_threads
+from spreadcast.data.arrays import take_rows
 from spreadcast.data.model_file import Arrays, under_prefix
-from spreadcast.data.steps import END, UNKNOWN, Prefixes, Training
+from spreadcast.data.steps import UNKNOWN, Prefixes, Training
 from spreadcast.errors import InputError, warn
 
 _PREFIXES_AT_ONCE = 32
@@ -45,8 +47,14 @@ class Ranker(CascadeModel):
             floor = chance[:, UNLISTED] / np.maximum(candidates, 1)
             listed = np.hstack([chance[:, :SHORTLIST] + floor[:, None], chance[:, ENDED:]])
             ranking.newcomer[rows] = chance[:, NEWCOMER]
-            self._fill(
-                prefixes.take(rows), evidence, listed, floor, wanted[rows], ranking.take(rows)
+            fill_ranking(
+                self,
+                prefixes.take(rows),
+                evidence,
+                listed,
+                floor,
+                wanted[rows],
+                take_rows(ranking, rows),
             )
 
         self._for_each_batch(prefixes, k, rank_some)
@@ -55,46 +63,48 @@ class Ranker(CascadeModel):
     def rank_within(self, prefixes: Prefixes, horizon: float, k: int) -> Ranking:
         """The k users likeliest to join each prefix within `horizon`, in the log's own unit."""
         ranking = Ranking.blank(len(prefixes), k)
-        learned, ticks = self._outlook(horizon)
-        paces = outlook.pace(prefixes, learned, self._scale)
+        learned, ticks = self._looking_ahead(horizon)
+        paces = growth.pace(prefixes, learned, self._scale)
 
         def rank_some(rows: slice, evidence: Evidence) -> None:
             inputs, unlisted = next_user.refined_inputs(self.learned, evidence)
-            listed = outlook.joining_chances(learned, inputs, ticks)
+            listed = joining.joining_chances(learned, inputs, ticks)
             # Users off the shortlist share their part of the expected growth.
-            beyond = outlook.growth_chances(learned, inputs.context, paces[rows], ticks)
+            beyond = growth.growth_chances(learned, inputs.context, paces[rows], ticks)
             candidates = self.history.known_by(prefixes.until[rows]) - evidence.joined
-            growth = outlook.mean_growth(beyond) * outlook.oversize(prefixes.take(rows), learned)
-            floor = unlisted * growth / np.maximum(candidates, 1)
+            expected = growth.mean_growth(beyond) * growth.oversize(prefixes.take(rows), learned)
+            floor = unlisted * expected / np.maximum(candidates, 1)
             floor = np.minimum(floor, np.where(evidence.user >= 0, listed, 1).min(axis=1))
             nobody = np.full(len(listed), UNKNOWN)
             listed = np.pad(listed, ((0, 0), (0, 1)))
-            self._fill(prefixes.take(rows), evidence, listed, floor, nobody, ranking.take(rows))
+            fill_ranking(
+                self, prefixes.take(rows), evidence, listed, floor, nobody, take_rows(ranking, rows)
+            )
 
         self._for_each_batch(prefixes, k, rank_some)
         return ranking
 
     def sizes_within(self, prefixes: Prefixes, horizon: float) -> dict[str, np.ndarray]:
         """Each prefix's size now, and its median size and 80% interval after `horizon`."""
-        learned, ticks = self._outlook(horizon)
-        paces = outlook.pace(prefixes, learned, self._scale)
+        learned, ticks = self._looking_ahead(horizon)
+        paces = growth.pace(prefixes, learned, self._scale)
 
         def chances(rows: slice, evidence: Evidence) -> np.ndarray:
             context = to_inputs(evidence, self.learned).context
-            return outlook.growth_chances(learned, context, paces[rows], ticks)
+            return growth.growth_chances(learned, context, paces[rows], ticks)
 
         beyond = np.concatenate(self._for_each_batch(prefixes, 0, chances))
-        low = outlook.growth_quantile(beyond, (1 - _INTERVAL) / 2)
+        low = growth.growth_quantile(beyond, (1 - _INTERVAL) / 2)
         # Sizes are whole, so less than a tenth lies below `low`. The upper tail takes the rest.
-        high = outlook.growth_quantile(beyond, outlook.chance_below(beyond, low) + _INTERVAL)
-        growth = {
-            "median_size": outlook.growth_quantile(beyond, 0.5),
+        high = growth.growth_quantile(beyond, growth.chance_below(beyond, low) + _INTERVAL)
+        added = {
+            "median_size": growth.growth_quantile(beyond, 0.5),
             "size_low": low,
             "size_high": high,
         }
-        size, factor = prefixes.length, outlook.oversize(prefixes, learned)
+        size, factor = prefixes.length, growth.oversize(prefixes, learned)
         return {"size": size} | {
-            name: size + np.round(factor * more).astype(np.int64) for name, more in growth.items()
+            name: size + np.round(factor * more).astype(np.int64) for name, more in added.items()
         }
 
     def forecast(
@@ -113,7 +123,7 @@ class Ranker(CascadeModel):
         """
         horizon = self.history.clock.duration(within)
         ids, prefixes = ask(self.history, events, cascade, now)
-        if outlook.oversize(prefixes, self._outlook_weights).max() > 2:
+        if growth.oversize(prefixes, self._forecast_weights).max() > 2:
             warn("A cascade is far larger than any that the model learned from: a rough forecast.")
         if k is None:
             sizes = self.sizes_within(prefixes, horizon)
@@ -126,7 +136,7 @@ class Ranker(CascadeModel):
             found = []
             for place, row in enumerate(range(len(prefixes))[rows]):
                 own, case = (
-                    evidence.take(slice(place, place + 1)),
+                    take_rows(evidence, slice(place, place + 1)),
                     Case(self.history, prefixes, row),
                 )
                 gain = gains(own, self.learned["votes"], partial(next_user.logits, self.learned))
@@ -142,21 +152,21 @@ class Ranker(CascadeModel):
         return Scale(*self.learned["scale"].tolist())
 
     @property
-    def _outlook_weights(self) -> Arrays:
-        if not (weights := under_prefix("outlook", self.learned)):
+    def _forecast_weights(self) -> Arrays:
+        if not (weights := under_prefix(FORECASTS, self.learned)):
             raise InputError("This model was fitted with forecasts=0. Fit it again to forecast.")
         return weights
 
     @property
     def longest_horizon(self) -> float:
         """How far ahead the training log let the model learn, in the log's own unit."""
-        return float(self._outlook_weights["rungs"][-1] / self._scale.ticks_per_unit)
+        return float(self._forecast_weights["rungs"][-1] / self._scale.ticks_per_unit)
 
-    def _outlook(self, horizon: float) -> tuple[Arrays, float]:
+    def _looking_ahead(self, horizon: float) -> tuple[Arrays, float]:
         if horizon > self.longest_horizon:
             longest = self.history.clock.show_duration(self.longest_horizon)
             warn(f"The log shows no growth beyond {longest}, so the forecast stops there.")
-        return self._outlook_weights, horizon * self._scale.ticks_per_unit
+        return self._forecast_weights, horizon * self._scale.ticks_per_unit
 
     def _for_each_batch(
         self, prefixes: Prefixes, depth: int, work: Callable[[slice, Evidence], Any]
@@ -169,47 +179,3 @@ class Ranker(CascadeModel):
 
         with one_blas_thread():
             return in_threads(run, range(0, len(prefixes), _PREFIXES_AT_ONCE))
-
-    def _fill(
-        self,
-        prefixes: Prefixes,
-        evidence: Evidence,
-        listed: np.ndarray,
-        floor: np.ndarray,
-        targets: np.ndarray,
-        out: Ranking,
-    ) -> None:
-        """Rank the shortlist and END by their `listed` probability, then the others at `floor`."""
-        k = out.user.shape[1]
-        users = np.pad(
-            evidence.user, ((0, 0), (0, 1)), constant_values=END if self.ends else UNKNOWN
-        )
-        listed[users == UNKNOWN] = -1
-        order = np.argsort(-listed, axis=1, kind="stable")[:, :k]
-        out.user[:, : order.shape[1]] = np.take_along_axis(users, order, axis=1)
-        out.probability[:, : order.shape[1]] = np.take_along_axis(listed, order, axis=1).clip(0)
-
-        own = np.where(users == targets[:, None], listed, -1).max(axis=1)
-        out.target_rank[own >= 0] = (listed >= own[:, None]).sum(axis=1)[own >= 0]
-        out.target_probability[:] = np.select([own >= 0, targets >= 0], [own, floor], out.newcomer)
-        filled = (out.user != UNKNOWN).sum(axis=1)
-        candidates = self.history.known_by(prefixes.until) - evidence.joined + self.ends
-        for row in np.flatnonzero(filled < np.minimum(k, candidates)).tolist():
-            voted, unvoted = self._off_shortlist(prefixes, row, evidence.order[row])
-            rest = np.append(voted, unvoted)
-            shown = rest[: k - filled[row]]
-            places = slice(filled[row], filled[row] + len(shown))
-            out.user[row, places], out.probability[row, places] = shown, floor[row]
-            if targets[row] in rest:  # they all tie
-                out.target_rank[row] = filled[row] + len(rest)
-
-    def _off_shortlist(
-        self, prefixes: Prefixes, row: int, cheap_order: np.ndarray
-    ) -> tuple[np.ndarray, np.ndarray]:
-        """The other candidates: those with a vote, in cheap order, and the rest by seniority."""
-        known_since = self.history.known_since[: len(self.history.users)]
-        left = np.append(known_since < prefixes.until[row], False)  # the last takes UNKNOWN
-        left[prefixes.sequences.user[prefixes.first[row] : prefixes.last[row] + 1]] = False
-        left[cheap_order] = False
-        voted = cheap_order[SHORTLIST:]
-        return voted[voted >= 0], np.flatnonzero(left)

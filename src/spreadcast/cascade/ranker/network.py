@@ -27,12 +27,12 @@ def one_blas_thread() -> AbstractContextManager[Any]:
     return _pools().limit(limits=1, user_api="blas")
 
 
-def new_layers(sizes: list[int], draw: np.random.Generator) -> Arrays:
+def new_layers(sizes: list[int], random: np.random.Generator) -> Arrays:
     """ReLU layers. The last starts at zero, so an untrained network changes nothing."""
     weights = {}
     for layer, (inputs, outputs) in enumerate(pairwise(sizes)):
         spread = 0 if layer == len(sizes) - 2 else inputs**-0.5
-        weights[f"w{layer}"] = draw.normal(0, spread, (inputs, outputs)).astype(np.float32)
+        weights[f"w{layer}"] = random.normal(0, spread, (inputs, outputs)).astype(np.float32)
         weights[f"b{layer}"] = np.zeros(outputs, np.float32)
     return weights
 
@@ -79,10 +79,10 @@ def new_scorer(
     units: list[int],
     outputs: int,
     extras: int,
-    draw: np.random.Generator,
+    random: np.random.Generator,
 ) -> Arrays:
-    steering = new_layers([context, 64, units[0] + evidence + extras], draw)
-    scoring = new_layers([evidence, *units, outputs], draw)
+    steering = new_layers([context, 64, units[0] + evidence + extras], random)
+    scoring = new_layers([evidence, *units, outputs], random)
     return with_prefix("steering", steering) | with_prefix("scoring", scoring)
 
 
@@ -117,14 +117,14 @@ def train(
     epochs: int,
     rate: float,
     decay: float,
-    draw: np.random.Generator,
+    random: np.random.Generator,
 ) -> None:
     """AdamW with a short warm-up and a linear fall, in place."""
     mean, square = ({name: np.zeros_like(value) for name, value in weights.items()} for _ in "ab")
     batches = max(1, examples // _BATCH)
     steps, step = epochs * batches, 0
     for _ in track(range(epochs), "Learning"):
-        for rows in np.array_split(draw.permutation(examples), batches):
+        for rows in np.array_split(random.permutation(examples), batches):
             step += 1
             pace = rate * min(step / (0.05 * steps + 1), 1 - (step - 1) / steps)
             corrected = pace * (1 - 0.99**step) ** 0.5 / (1 - 0.9**step)

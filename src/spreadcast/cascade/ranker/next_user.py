@@ -8,9 +8,11 @@ from typing import NamedTuple
 import numpy as np
 
 from spreadcast.cascade.ranker.columns import CONTEXT, EVIDENCE, VOTES
-from spreadcast.cascade.ranker.evidence import TOTAL_FLOOR, Evidence
+from spreadcast.cascade.ranker.evidence import Evidence
 from spreadcast.cascade.ranker.inputs import Inputs, to_inputs
 from spreadcast.cascade.ranker.network import new_scorer, run_scorer, train
+from spreadcast.cascade.ranker.shortlist import TOTAL_FLOOR
+from spreadcast.data.arrays import take_rows
 from spreadcast.data.model_file import Arrays, under_prefix
 from spreadcast.data.steps import END, UNKNOWN
 
@@ -39,9 +41,6 @@ class Examples(NamedTuple):
     value: np.ndarray
     start: np.ndarray
     answer: np.ndarray
-
-    def take(self, rows: np.ndarray | slice) -> "Examples":
-        return Examples(*(array[rows] for array in self))
 
 
 def answers(evidence: Evidence, targets: np.ndarray) -> np.ndarray:
@@ -98,11 +97,11 @@ def softmax(scores: np.ndarray) -> np.ndarray:
     return weights / weights.sum(axis=1, keepdims=True)
 
 
-def fit_network(examples: Examples, epochs: int, draw: np.random.Generator) -> Arrays:
-    weights = new_scorer(CONTEXT, EVIDENCE, _UNITS, 1, 3, draw)
+def fit_network(examples: Examples, epochs: int, random: np.random.Generator) -> Arrays:
+    weights = new_scorer(CONTEXT, EVIDENCE, _UNITS, 1, 3, random)
 
     def gradient(rows: np.ndarray) -> Arrays:
-        context, value, start, answer = examples.take(rows)
+        context, value, start, answer = take_rows(examples, rows)
         scores, extras, backward = run_scorer(weights, context, value)
         error = softmax(start + np.hstack([scores[:, :, 0], extras]))
         error[error < 1e-12] = 0  # denormal floats would slow every product
@@ -117,7 +116,7 @@ def fit_network(examples: Examples, epochs: int, draw: np.random.Generator) -> A
         epochs=epochs,
         rate=_RATE,
         decay=_DECAY,
-        draw=draw,
+        random=random,
     )
     return weights
 
@@ -130,7 +129,7 @@ def trust(weights: Arrays, held_out: Examples, trained_on: int) -> float:
     levels = np.linspace(0, 1.1, 23)
     loss = 10 * (levels - trained_on / (trained_on + 2000)) ** 2
     for start in range(0, len(held_out.answer), 256):
-        part = held_out.take(slice(start, start + 256))
+        part = take_rows(held_out, slice(start, start + 256))
         change, rows = corrections(weights, part.context, part.value), np.arange(len(part.answer))
         for place, level in enumerate(levels.astype(np.float32)):
             loss[place] -= np.log(softmax(part.start + level * change)[rows, part.answer]).sum()

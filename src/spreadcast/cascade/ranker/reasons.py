@@ -5,12 +5,15 @@ from functools import cached_property
 
 import numpy as np
 
-from spreadcast.cascade.history import History, Links
+from spreadcast.cascade.adjacency import Adjacency, linked
+from spreadcast.cascade.history import History
 from spreadcast.cascade.ranker.columns import KINDS, VOTES
-from spreadcast.cascade.ranker.evidence import TOTAL_FLOOR, Evidence
-from spreadcast.cascade.ranker.layout import linked
+from spreadcast.cascade.ranker.evidence import Evidence
+from spreadcast.cascade.ranker.shortlist import TOTAL_FLOOR
 from spreadcast.cascade.ranker.votes import AFTER, BEFORE, ORDER_SOURCES
-from spreadcast.data.steps import Prefixes, ranges
+from spreadcast.data.arrays import ranges, take_rows
+from spreadcast.data.steps import Prefixes
+from spreadcast.words import several
 
 # The kinds of evidence behind each reason, by the `Case` method that words it.
 _REASONS = {
@@ -31,7 +34,7 @@ def gains(
 
     Ties to the prefix are taken away. A user's own habits are replaced by the shortlist's median.
     """
-    cases = evidence.take(np.zeros(len(_REASONS) + 1, int))
+    cases = take_rows(evidence, np.zeros(len(_REASONS) + 1, int))
     listed = evidence.value[0][evidence.user[0] >= 0]
     usual = np.median(listed, axis=0) if len(listed) else 0
     neutral = np.where(np.isin(KINDS, ["activity", "timing"]), usual, 0)
@@ -76,14 +79,14 @@ class Case:
 
     def reposts(self, user: int) -> str:
         count = len(self._joined_parents(user))
-        return f"took {_several(count, 'earlier post')} from those who have joined" if count else ""
+        return f"took {several(count, 'earlier post')} from those who have joined" if count else ""
 
     def order(self, user: int) -> str:
         for words, nearest, furthest in (("soon after", 1, AFTER), ("just before", -BEFORE, -1)):
             if found := self._best_neighbour(user, nearest, furthest):
                 source, count, total = found
                 name = self.history.users.ids[source]
-                return f"came {words} {name} in {count} of {_several(total, 'cascade')}"
+                return f"came {words} {name} in {count} of {several(total, 'cascade')}"
         return ""
 
     def company(self, user: int) -> str:
@@ -92,7 +95,7 @@ class Case:
         if not len(shared):
             return ""
         most = f"{'up to ' * (len(shared) > 1)}{shared.max()}"
-        return f"shared {_several(len(shared), 'cascade')} with {most} of those who have joined"
+        return f"shared {several(len(shared), 'cascade')} with {most} of those who have joined"
 
     def activity(self, user: int) -> str:
         _, times, _ = self._record(user)
@@ -100,7 +103,7 @@ class Case:
             return ""
         idle = abs(self.now - times[-1])
         when = f"{self.history.clock.show_duration(idle)} ago" if idle else "just now"
-        return f"joined {_several(len(times), 'cascade')}, the last {when}"
+        return f"joined {several(len(times), 'cascade')}, the last {when}"
 
     def timing(self, user: int) -> str:
         _, _, positions = self._record(user)
@@ -143,7 +146,7 @@ class Case:
     def _cascades_of_joined(self) -> tuple[np.ndarray, np.ndarray]:
         return np.unique(self._record(self.joined)[0], return_counts=True)
 
-    def _joined_among(self, links: Links, user: int) -> np.ndarray:
+    def _joined_among(self, links: Adjacency, user: int) -> np.ndarray:
         low, high = linked.py_func(links, user)
         return self.joined[np.isin(self.joined, links.other[low:high])]
 
@@ -151,7 +154,3 @@ class Case:
         cascades, _, positions = self._record(user)
         parents = self.history.by_cascade.extra[self.history.by_cascade.start[cascades] + positions]
         return parents[np.isin(parents, self.joined)]
-
-
-def _several(count: int, noun: str) -> str:
-    return f"{count} {noun}{'s' * (count != 1)}"

@@ -2,11 +2,13 @@
 
 import numpy as np
 
+from spreadcast.cascade.adjacency import linked
 from spreadcast.cascade.ranker.columns import Clue
-from spreadcast.cascade.ranker.layout import Index, Question, Tally, apart, linked
-from spreadcast.cascade.ranker.votes import ALIKE, ANCHOR, ECHO, FIRST, LATEST, Desk, visible_end
-from spreadcast.cascade.timelines import Timelines, find, first_from
-from spreadcast.compiled import inlined, kernel
+from spreadcast.cascade.ranker.structures import Desk, Index, Question, Tally
+from spreadcast.cascade.ranker.ticks import apart
+from spreadcast.cascade.ranker.votes import ALIKE, ANCHOR, ECHO, FIRST, LATEST
+from spreadcast.cascade.timelines import Timelines, find, first_from, visible_end
+from spreadcast.compiled import inlined, lean
 
 OVERLAP_EVENTS, TIMING_EVENTS, FOLLOWEES = 96, 8, 1024
 _NEAREST = (
@@ -31,7 +33,7 @@ def _match(one: float, other: float) -> float:
     return min(one, other) / max(one, other)
 
 
-@kernel(_nrt=False)
+@lean
 def describe_record(index: Index, q: Question, desk: Desk, user: int, out: np.ndarray) -> None:
     """How active the user is, when in a cascade they come, and how their cascades match this."""
     by_user = index.by_user
@@ -105,7 +107,7 @@ def _describe_timing(
         out[Clue.still_due] += share * (delay >= elapsed)
 
 
-@kernel(_nrt=False)
+@lean
 def describe_links(index: Index, q: Question, desk: Desk, user: int, out: np.ndarray) -> None:
     """The user's joined followees, counted from this side, where a hub's cap hides none."""
     low, high = linked(index.followers, user)

@@ -1,16 +1,16 @@
 """Votes for users, along each path that leads to them from a prefix. Every loop has a cap."""
 
 import math
-from typing import NamedTuple
 
 import numpy as np
 
-from spreadcast.cascade.history import Links
+from spreadcast.cascade.adjacency import Adjacency, linked
 from spreadcast.cascade.ranker.columns import Clue, Context
-from spreadcast.cascade.ranker.layout import Index, Question, Tally, apart, linked, row_for
+from spreadcast.cascade.ranker.structures import Desk, Index, Question, Tally, row_for
+from spreadcast.cascade.ranker.ticks import apart
 from spreadcast.cascade.selection import keep_best
-from spreadcast.cascade.timelines import Timelines, first_from
-from spreadcast.compiled import inlined, kernel
+from spreadcast.cascade.timelines import Timelines, first_from, visible_end
+from spreadcast.compiled import inlined, lean
 
 SOURCES, ORDER_SOURCES, LINK_SOURCES = 64, 6, 256  # latest prefix users whose paths are followed
 LATEST_CASCADES, EARLIER_CASCADES, ORDER_CASCADES = 384, 256, 48  # cascades read for one user
@@ -25,25 +25,7 @@ ALIKE, ECHO, ANCHOR, LENGTH, LATEST, FIRST = range(6)
 MATCH_COLUMNS, MATCH_ROWS = 6, LATEST_CASCADES + (SOURCES + 1) * (EARLIER_CASCADES + 2)
 
 
-class Desk(NamedTuple):
-    """Working memory for one thread. `joined_at` is one more than a prefix user's entry, or 0."""
-
-    votes: Tally
-    matches: Tally
-    joined_at: np.ndarray
-    scores: np.ndarray
-    similar: np.ndarray
-    worth: np.ndarray
-    buckets: np.ndarray
-    sorted_rows: np.ndarray
-
-
-@inlined
-def visible_end(lines: Timelines, line: int, until: float) -> int:
-    return first_from(lines.time, lines.start[line], lines.start[line] + lines.length[line], until)
-
-
-@kernel(_nrt=False)
+@lean
 def _nearest_cascades(
     by_user: Timelines, q: Question, entry: int, cap: int
 ) -> tuple[int, int, int]:
@@ -68,7 +50,7 @@ def _sources(q: Question, cap: int) -> int:
     return min(q.last - q.first + 1, cap)
 
 
-@kernel(_nrt=False)
+@lean
 def vote_by_order(index: Index, q: Question, votes: Tally, context: np.ndarray) -> None:
     """Those who came just after or before the latest users, or the first, in other cascades."""
     by_user, by_cascade, value = index.by_user, index.by_cascade, votes.value
@@ -115,7 +97,7 @@ def vote_by_order(index: Index, q: Question, votes: Tally, context: np.ndarray) 
             context[Context.first_events], context[Context.first_rest] = count, rest / max(read, 1)
 
 
-@kernel(_nrt=False)
+@lean
 def match_cascades(index: Index, q: Question, matches: Tally, context: np.ndarray) -> None:
     """For each cascade, the share of the prefix that it holds, with rare users counting more.
 
@@ -195,7 +177,7 @@ def _vote_for_members(
     return waiting, wait
 
 
-@kernel(_nrt=False)
+@lean
 def vote_by_similarity(index: Index, q: Question, desk: Desk, context: np.ndarray) -> None:
     """The members of the most similar cascades, by how soon they follow the anchor there."""
     by_cascade, match = index.by_cascade, desk.matches.value
@@ -204,7 +186,7 @@ def vote_by_similarity(index: Index, q: Question, desk: Desk, context: np.ndarra
         fit = math.sqrt((size + 4) / (size + 4 + match[row, LENGTH]))
         desk.scores[row - 1] = (match[row, ALIKE] + 0.3 * match[row, ECHO]) * fit
     alikes, echoes, twins = 1e-3, 1e-3, 1e-5
-    for place in range(keep_best(desk.scores[:found], desk.similar)):
+    for place in range(keep_best(desk.scores[:found], desk.similar, None)):
         row = desk.similar[place] + 1
         start = by_cascade.start[desk.matches.keys[row]]
         at, stop = start + int(match[row, ANCHOR]), start + int(match[row, LENGTH])
@@ -233,8 +215,8 @@ def vote_by_similarity(index: Index, q: Question, desk: Desk, context: np.ndarra
         context[column] /= twins
 
 
-@kernel(_nrt=False)
-def vote_by_links(links: Links, q: Question, votes: Tally, forward: bool) -> None:
+@lean
+def vote_by_links(links: Adjacency, q: Question, votes: Tally, forward: bool) -> None:
     """Those who follow prefix users or, if not `forward`, whom prefix users follow."""
     budget = LINKS_IN_ALL if forward else LINKS_OF_ONE
     for age in range(_sources(q, LINK_SOURCES)):
@@ -253,7 +235,7 @@ def vote_by_links(links: Links, q: Question, votes: Tally, forward: bool) -> Non
                 votes.value[row, Clue.follower_latest] += faded
 
 
-@kernel(_nrt=False)
+@lean
 def vote_by_reposts(by_parent: Timelines, q: Question, votes: Tally) -> None:
     """Those who took something from a prefix user before."""
     for age in range(_sources(q, SOURCES)):
@@ -271,7 +253,7 @@ def vote_by_reposts(by_parent: Timelines, q: Question, votes: Tally) -> None:
                     break
 
 
-@kernel(_nrt=False)
+@lean
 def vote_by_activity(index: Index, q: Question, votes: Tally, context: np.ndarray) -> None:
     """Those who are active around now in any other cascade, and the most active of all."""
     events = index.events

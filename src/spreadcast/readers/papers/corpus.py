@@ -2,7 +2,6 @@
 
 import os
 import re
-import warnings
 from collections.abc import Iterator, Sequence
 from pathlib import Path
 from typing import Any
@@ -10,7 +9,7 @@ from typing import Any
 import polars as pl
 
 from spreadcast.data.papers import Papers
-from spreadcast.errors import DataWarning, InputError
+from spreadcast.errors import InputError, warn
 from spreadcast.files import PathLike
 from spreadcast.progress import track
 from spreadcast.readers.papers.formats import FORMATS, find_reader
@@ -109,7 +108,7 @@ def _exports(source: PaperSource) -> Iterator[tuple[str, Export]]:
         if reader := find_reader(path):
             yield str(path), reader(path)
         elif not named[path]:
-            warnings.warn(f"{path}: is not a bibliography; skipped.", DataWarning, stacklevel=3)
+            warn(f"{path}: is not a bibliography; skipped.")
         elif _TABLE_SUFFIXES & {suffix.lower() for suffix in path.suffixes}:
             yield str(path), read_paper_table(path)  # its error names the missing column
         elif not path.stat().st_size:

@@ -18,7 +18,7 @@ from spreadcast.readers.papers.records import Export
 from spreadcast.readers.papers.ris import read_ris
 from spreadcast.readers.papers.table import ROLES, read_paper_table
 from spreadcast.readers.papers.wos import read_wos
-from spreadcast.readers.tables import read_table
+from spreadcast.readers.tables import BINARY, PARQUET, read_table
 from spreadcast.readers.text import open_bytes
 
 Reader = Callable[[Path], Export]
@@ -56,7 +56,7 @@ def find_reader(path: Path) -> Reader | None:
         raise InputError(f"{path}: a bibliography cannot be read from a pipe. Save it to a file.")
     with open_bytes(path) as stream:
         head = stream.read(_HEAD_BYTES)
-    if head.startswith((b"PAR1", b"PK\x03\x04", b"\xd0\xcf\x11\xe0")):
+    if head.startswith(BINARY):
         return read_paper_table if _names_papers(_binary_header(path, head)) else None
     # Every mark that is looked for is ASCII, which shows through any encoding.
     text = re.sub("\r\n?", "\n", head.replace(b"\0", b"").decode("ascii", "ignore")).lstrip()
@@ -87,7 +87,7 @@ def find_reader(path: Path) -> Reader | None:
 
 def _binary_header(path: Path, head: bytes) -> list[str]:
     try:
-        if head.startswith(b"PAR1"):
+        if head.startswith(PARQUET):
             with open_bytes(path) as stream:
                 return list(pl.read_parquet_schema(stream))  # type: ignore[arg-type]
         return list(read_table(path, ROLES).columns.values())

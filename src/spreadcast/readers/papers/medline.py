@@ -1,10 +1,9 @@
 """MEDLINE text, which PubMed calls its own format and saves as .nbib or .txt."""
 
-import warnings
 from collections.abc import Iterator
 from pathlib import Path
 
-from spreadcast.errors import DataWarning
+from spreadcast.errors import warn
 from spreadcast.readers.papers.records import Export, Record, orcid, to_frame
 from spreadcast.readers.papers.tagged import Fields, tagged_records
 
@@ -37,11 +36,7 @@ def _records(path: Path) -> Iterator[Record]:
         )
     # The format has no end mark, but PubMed closes each record with its source line.
     if len(closed) > 1 and all(closed[:-1]) and not closed[-1]:
-        warnings.warn(
-            f"{path}: the last record stops before its SO line, so the file may be cut off.",
-            DataWarning,
-            stacklevel=2,
-        )
+        warn(f"{path}: the last record stops before its SO line, so the file may be cut off.")
 
 
 def _authors(fields: Fields) -> tuple[list[str], list[str]]:

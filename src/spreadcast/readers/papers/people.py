@@ -5,6 +5,7 @@ import polars as pl
 from scipy.sparse import coo_array
 from scipy.sparse.csgraph import connected_components
 
+from spreadcast.data.arrays import codes_in
 from spreadcast.readers.papers.names import parse_name
 
 MAX_TEAM = 50
@@ -31,7 +32,7 @@ def identify_authors(records: pl.DataFrame, exact_names: bool) -> pl.Series:
 
     names = signed["name"].unique().sort()
     keys = np.arange(len(names)) if exact_names else _spelling_groups(names)
-    spelling = signed["name"].cast(pl.Enum(names)).to_physical().to_numpy()
+    spelling = codes_in(names, signed["name"])
     signed = signed.with_columns(key=keys[spelling], spelling=spelling)
     signed = signed.with_columns(person=_people(signed, len(names)) if has_ids else pl.col("key"))
 

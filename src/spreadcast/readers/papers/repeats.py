@@ -2,7 +2,7 @@
 
 import polars as pl
 
-from spreadcast.data.topics import fold
+from spreadcast.data.matching import fold
 from spreadcast.readers.papers.names import parse_name
 
 _DISTINCTIVE_TITLE = 25  # letters; "Editorial" and "Letter from the editor" fall short
@@ -18,9 +18,8 @@ def merge_repeats(records: pl.DataFrame) -> pl.DataFrame:
     """Merge the records of one paper, from the surest sign to the weakest.
 
     Beside the columns of `Record`, each row has its `file`, `origin` (a database or format) and
-    `registry`. Only an
-    identifier can merge two records of one file, since a journal's editor may well sign several
-    "Editorial"s in a year.
+    `registry`. Only an identifier can merge two records of one file, since a journal's editor may
+    well sign several "Editorial"s in a year.
     """
     title = fold(pl.col("title")).str.replace_all(r"[\W_]+", "").replace("", None)
     distinctive = pl.when(title.str.len_chars() >= _DISTINCTIVE_TITLE).then(title)

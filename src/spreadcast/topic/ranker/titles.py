@@ -6,9 +6,9 @@ import numpy as np
 import polars as pl
 from scipy.sparse import csr_array
 
-from spreadcast.data.network import codes_in
+from spreadcast.data.arrays import codes_in
+from spreadcast.data.matching import words
 from spreadcast.data.papers import Papers
-from spreadcast.data.topics import words
 
 _FUNCTION_WORDS = frozenset(
     """a about across after against among an and are as at based be between beyond by can do during

@@ -1,4 +1,4 @@
-"""The default topic model: learned once from many topics of a corpus, then asked about any."""
+"""Choosing the ranker's training topics and examples, and its answer for one topic."""
 
 from dataclasses import dataclass
 from functools import cached_property
@@ -11,13 +11,14 @@ from scipy.special import expit
 from spreadcast.compiled import default_threads, in_threads
 from spreadcast.errors import InputError
 from spreadcast.progress import track
-from spreadcast.topic.evidence import MEDIUM, NetworkEvidence, PaperEvidence
-from spreadcast.topic.history import Topic, find_topic, topic_of_papers
+from spreadcast.topic.adoption import Topic, find_topic, topic_of_papers
 from spreadcast.topic.learning import draw_examples, interest
-from spreadcast.topic.perceptron import fit_perceptron, perceptron_odds
+from spreadcast.topic.ranker.network_evidence import MEDIUM, NetworkEvidence
+from spreadcast.topic.ranker.paper_evidence import PaperEvidence
+from spreadcast.topic.ranker.perceptron import fit_perceptron, perceptron_odds
+from spreadcast.topic.ranker.titles import Titles
 from spreadcast.topic.scorer import PathSettings, Scorer, TopicFit
 from spreadcast.topic.snapshot import Snapshot
-from spreadcast.topic.titles import Titles
 
 FEWEST_EXAMPLES = 20
 _LINK_PASSES = 2e8  # links times training topics that a fit may cost

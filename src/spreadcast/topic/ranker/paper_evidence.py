@@ -1,81 +1,15 @@
-"""What the ranker knows about each candidate for a topic, from one snapshot.
-
-Each kind of evidence is a chain of sparse matrix-vector products. Rates are taken relative to the
-topic's own base rate, so one model serves topics of any size.
-"""
+"""What a bibliography's titles, teams and venues say about each candidate for a topic."""
 
 import numpy as np
 from scipy.sparse import csr_array
 
 from spreadcast.compiled import in_threads
+from spreadcast.topic.adoption import Topic
 from spreadcast.topic.flow import LARGEST_GROUP
-from spreadcast.topic.history import Topic
-from spreadcast.topic.meta_paths import MetaPath
 from spreadcast.topic.path_counts import blocks
+from spreadcast.topic.ranker.network_evidence import FAST, MEDIUM, SLOW, Columns, floored_log
+from spreadcast.topic.ranker.titles import Titles
 from spreadcast.topic.snapshot import Snapshot
-from spreadcast.topic.titles import Titles
-
-FAST, MEDIUM, SLOW = 0.45, 0.7, 0.85
-"""The weight that is left to a link after a year."""
-
-Columns = dict[str, np.ndarray]
-
-
-class NetworkEvidence:
-    """An adopter's recent output, and how much of each meta-path leads to active neighbours."""
-
-    def __init__(self, snapshot: Snapshot, paths: list[MetaPath]) -> None:
-        self.snapshot = snapshot
-        self._walks = [(path, decay) for path in paths for decay in (1.0, MEDIUM)]
-        self._own = {f"output {decay}": snapshot.output(decay) for decay in (0.1, FAST, SLOW, 1.0)}
-        self._recent = self._own[f"output {FAST}"].astype(np.float32)
-        self._own = {name: _log(output, 0.02) for name, output in self._own.items()}
-        self._totals = self._walk(np.ones((snapshot.size, 1), np.float32))
-
-    def columns(self, topic: Topic, rows: np.ndarray) -> Columns:
-        """Named float32 columns for the candidates `rows`; a number stands for a whole column."""
-        snapshot = self.snapshot
-        uses = np.bincount(topic.nodes, snapshot.decayed(topic.years, 0.6), snapshot.size)
-        signals = np.stack([topic.adopted <= snapshot.year, np.sqrt(uses)], 1, dtype=np.float32)
-        columns = {name: values[rows] for name, values in self._own.items()}
-        columns |= self._trend(topic, signals)
-        for key, carried in self._walk(signals).items():
-            name, total = f"{key[0].name} {key[1]}", self._totals[key][rows, 0]
-            columns[f"{name} total"] = _log(total, 0.1)
-            bases = (carried.sum(axis=0, dtype=float) + 1e-3) / (
-                self._totals[key].sum(dtype=float) + 1
-            )
-            for signal, reached, base in zip(
-                ("active", "using"), carried[rows].T, bases, strict=True
-            ):
-                columns[f"{name} {signal} lift"] = _log(
-                    reached / (np.float32(base) * (total + 0.5)), 0.2
-                )
-                if len(key[0].steps) == 1:
-                    columns[f"{name} {signal}"] = _log(reached, 0.1)
-        return columns
-
-    def _trend(self, topic: Topic, signals: np.ndarray) -> Columns:
-        snapshot = self.snapshot
-        adopted = topic.adopted[topic.adopted <= snapshot.year]
-        fast, slow = (snapshot.decayed(adopted, decay).sum() + 1 for decay in (FAST, SLOW))
-        return {
-            "topic rate": np.log(fast / (self._recent.sum() + 1)),
-            "topic growth": np.log(fast / slow),
-            "topic loyalty": np.log((np.square(signals[:, 1]).sum() + 1) / fast),
-        }
-
-    def _walk(self, values: np.ndarray) -> dict[tuple[MetaPath, float], np.ndarray]:
-        """`values` carried along each meta-path. APAPA goes on from where APA ends."""
-        reached: dict[tuple, np.ndarray] = {}
-        for path, decay in self._walks:
-            carried = values
-            for length, types in enumerate(path.steps, 1):
-                key = path.steps[:length], decay
-                if key not in reached:
-                    reached[key] = np.maximum(self.snapshot.step(types, decay).carry(carried), 0)
-                carried = reached[key]
-        return {(path, decay): reached[path.steps, decay] for path, decay in self._walks}
 
 
 class PaperEvidence:
@@ -113,7 +47,7 @@ class PaperEvidence:
             "teams": (wrote @ teams + 0.1) / shrunk,
         }
         for view, values in views.items():
-            logs = np.ascontiguousarray(_log(values, 0.1).T)
+            logs = np.ascontiguousarray(floored_log(values, 0.1).T)
             columns |= {f"{name} {view}": log for name, log in zip(affinities, logs, strict=True)}
         return columns | focus
 
@@ -186,7 +120,7 @@ class PaperEvidence:
         last, weights = np.roll(first, -1), self._weight[wrote.target]
         began = np.full(snapshot.size, snapshot.year, np.int32)
         np.minimum.at(began, wrote.source, wrote.year)
-        roles = {"career": _log(np.maximum(snapshot.now - began, 0), 1)}
+        roles = {"career": floored_log(np.maximum(snapshot.now - began, 0), 1)}
         for name, role in (("first author", first & ~last), ("last author", last & ~first)):
             papers = np.bincount(wrote.source[role], weights[role], snapshot.size)
             roles[name] = (papers / (self._recent + 0.1)).astype(np.float32)
@@ -210,7 +144,7 @@ def _breadth(wrote: csr_array, links: csr_array) -> np.ndarray:
         return reached @ np.ones(links.shape[1], np.float32)
 
     work = np.diff(wrote.indptr) * (links.nnz / links.shape[0])
-    return _log(np.concatenate(in_threads(some_authors, blocks(work))), 0.05)
+    return floored_log(np.concatenate(in_threads(some_authors, blocks(work))), 0.05)
 
 
 class _Rates:
@@ -227,7 +161,3 @@ class _Rates:
         one_paper = (chosen @ chosen + 1e-9) / (chosen.sum() + 1e-9)
         expected = self.totals * (chosen.sum() / self._sum)
         return (self.matrix[papers].T @ chosen + one_paper) / (expected + one_paper)
-
-
-def _log(values: np.ndarray, floor: float) -> np.ndarray:
-    return np.log(values + floor, dtype=np.float32)

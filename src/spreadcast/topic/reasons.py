@@ -2,16 +2,17 @@
 
 import numpy as np
 
-from spreadcast.topic.history import Topic
+from spreadcast.topic.adoption import Topic
 from spreadcast.topic.meta_paths import Types
 from spreadcast.topic.path_counts import unit_rows
 from spreadcast.topic.scorer import Scorer
+from spreadcast.words import several
 
 _NAMED = 3
 _RECENT_YEARS = 3
 
 
-def explain_rows(scorer: Scorer, topic: Topic, rows: np.ndarray) -> list[list[str]]:
+def reasons_for(scorer: Scorer, topic: Topic, rows: np.ndarray) -> list[list[str]]:
     """For each adopter in `rows`: active neighbours, groups that hold the topic, recent output."""
     history = scorer.history
     active = (topic.adopted <= history.year).astype(float)
@@ -42,7 +43,7 @@ def _neighbours(scorer: Scorer, types: Types, active: np.ndarray, rows: np.ndarr
         best = np.lexsort((nodes, -counts))
         best = best[active[nodes[best]] > 0]
         named = [
-            f"{history.names[int(nodes[i])]} ({_many(counts[i], unit)})" for i in best[:_NAMED]
+            f"{history.names[int(nodes[i])]} ({several(counts[i], unit)})" for i in best[:_NAMED]
         ]
         texts.append(_listed(label, named, len(best)))
     return texts
@@ -60,7 +61,7 @@ def _groups(scorer: Scorer, types: Types, active: np.ndarray, rows: np.ndarray) 
         best = np.lexsort((groups, -counts * shares[groups]))
         best = best[shares[groups[best]] > 0][:_NAMED]
         named = [
-            f"{names[int(groups[i])]} ({_many(counts[i], unit)}, {shares[groups[i]]:.0%} active)"
+            f"{names[int(groups[i])]} ({several(counts[i], unit)}, {shares[groups[i]]:.0%} active)"
             for i in best
         ]
         texts.append(_listed("venues" if kind == "venue" else kind, named, len(named)))
@@ -72,13 +73,9 @@ def _recent_papers(scorer: Scorer, rows: np.ndarray) -> list[str]:
     assert history.papers is not None
     since = history.year - _RECENT_YEARS + 1
     counts = history.latest.matrix("author", "paper")[rows] @ (history.papers.years >= since)
-    return [f"{_many(count, 'paper')} since {since}" for count in counts]
+    return [f"{several(count, 'paper')} since {since}" for count in counts]
 
 
 def _listed(label: str, named: list[str], total: int) -> str:
     more = f" and {total - len(named):,} more" if total > len(named) else ""
     return f"{label}: {', '.join(named)}{more}" if named else ""
-
-
-def _many(count: float, unit: str) -> str:
-    return f"{count:,.0f} {unit}{'' if count == 1 else 's'}"

@@ -4,9 +4,11 @@ from typing import NamedTuple
 
 import numpy as np
 
-from spreadcast.cascade.history import Events, Links
+from spreadcast.cascade.adjacency import Adjacency
+from spreadcast.cascade.history import Events
+from spreadcast.cascade.ranker.ticks import Scale
 from spreadcast.cascade.timelines import Timelines
-from spreadcast.compiled import inlined, kernel
+from spreadcast.compiled import inlined, lean
 
 VOTE_COLUMNS, ROW_BLOCK = 32, 8  # the tally of votes is padded, so that loops over it vectorise
 
@@ -17,20 +19,12 @@ class Index(NamedTuple):
     by_user: Timelines
     by_cascade: Timelines
     by_parent: Timelines
-    followers: Links
-    followees: Links
+    followers: Adjacency
+    followees: Adjacency
     events: Events
     known_since: np.ndarray
     popular: np.ndarray
     popular_at: np.ndarray
-
-
-class Scale(NamedTuple):
-    """Times are rounded to ticks, so that a change of unit changes no bit of the evidence."""
-
-    origin: float
-    ticks_per_unit: float
-    gaps_per_tick: float
 
 
 class Question(NamedTuple):
@@ -77,7 +71,7 @@ def row_for(tally: Tally, key: int) -> np.uint32:
     return np.uint32(row)
 
 
-@kernel(_nrt=False)
+@lean
 def clear(tally: Tally) -> None:
     for row in range(tally.size[0]):
         tally.row_of[tally.keys[row]] = 0
@@ -87,20 +81,14 @@ def clear(tally: Tally) -> None:
     tally.size[0] = 1
 
 
-@inlined
-def to_ticks(scale: Scale, time: float) -> float:
-    # The odd offset keeps round times off the edge of a tick.
-    return np.floor((time - scale.origin) * scale.ticks_per_unit + 0.382)
+class Desk(NamedTuple):
+    """Working memory for one thread. `joined_at` is one more than a prefix user's entry, or 0."""
 
-
-@inlined
-def apart(scale: Scale, one: float, other: float) -> float:
-    """How many typical gaps lie between two times."""
-    return abs(to_ticks(scale, one) - to_ticks(scale, other)) * scale.gaps_per_tick
-
-
-@inlined
-def linked(links: Links, user: int) -> tuple[int, int]:
-    if user < 0 or user + 1 >= len(links.start):
-        return 0, 0
-    return links.start[user], links.start[user + 1]
+    votes: Tally
+    matches: Tally
+    joined_at: np.ndarray
+    scores: np.ndarray
+    similar: np.ndarray
+    worth: np.ndarray
+    buckets: np.ndarray
+    sorted_rows: np.ndarray

@@ -1,20 +1,19 @@
 """Fitting a topic model, and asking it who will take up a topic."""
 
-import warnings
 from collections.abc import Callable, Iterable, Iterator
 from dataclasses import asdict
-from numbers import Integral
 from typing import Any, TypeVar
 
 import polars as pl
 
 from spreadcast.data.model_file import Arrays, under_prefix, with_prefix, write_model_file
 from spreadcast.data.network import Network
-from spreadcast.errors import DataWarning, InputError
+from spreadcast.errors import InputError, check_whole, warn
 from spreadcast.files import PathLike
 from spreadcast.progress import track
 from spreadcast.settings import build_settings
-from spreadcast.topic.history import History, Source, TopicError, last_year
+from spreadcast.topic.adoption import Source, TopicError, last_year
+from spreadcast.topic.history import History
 from spreadcast.topic.outlook import Outlook
 from spreadcast.topic.registry import model_class
 from spreadcast.topic.storage import pack_source, unpack_source
@@ -35,10 +34,9 @@ class TopicModel:
         self, history: History, name: str, settings: dict[str, Any], horizon: int, rng: int
     ) -> None:
         kind = model_class(name)
-        check_whole("horizon", horizon, 1, MAX_HORIZON)
-        check_whole("rng", rng, 0)
+        horizon, rng = check_whole("horizon", horizon, 1, MAX_HORIZON), check_whole("rng", rng, 0)
         self.name, self.history = name, history
-        self.scorer = kind(history, build_settings(kind.Settings, settings), int(horizon), int(rng))
+        self.scorer = kind(history, build_settings(kind.Settings, settings), horizon, rng)
 
     def __repr__(self) -> str:
         year = self.history.year
@@ -53,7 +51,7 @@ class TopicModel:
     ) -> pl.DataFrame:
         """For each topic, the `k` authors likeliest to take it up within the horizon.
 
-        Columns: `topic`, `rank`, `author`, `probability`, and with `explain` a `reason`. Among
+        Columns: `topic`, `rank`, `author`, `probability`, and with `explain` `reasons`. Among
         several topics, one that the data cannot answer is left out with a warning.
         """
         check_whole("k", k, 1)
@@ -129,7 +127,7 @@ def history_of(papers: Any, year: int | None) -> History:
     check_whole("year", year, 0, last_year(source) + MAX_HORIZON)
     if year > last_year(source):
         message = f"The data ends in {last_year(source)}, before {year}."
-        warnings.warn(message, DataWarning, stacklevel=3)
+        warn(message)
     return History(source, int(year))
 
 
@@ -152,11 +150,4 @@ def where_possible(work: Callable[[T], R], topics: Iterable[T]) -> Iterator[R]:
     if not answered:
         raise InputError("\n".join(refusals))
     for message in refusals:
-        warnings.warn(f"Left out. {message}", DataWarning, stacklevel=2)
-
-
-def check_whole(name: str, value: Any, low: int, high: int | None = None) -> None:
-    whole = isinstance(value, Integral) and not isinstance(value, bool)
-    if not whole or value < low or (high is not None and value > high):
-        limit = "up" if high is None else f"to {high}"
-        raise InputError(f"{name} takes a whole number from {low} {limit}, not {value!r}.")
+        warn(f"Left out. {message}")

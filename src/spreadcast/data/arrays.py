@@ -1,0 +1,41 @@
+"""Small operations on arrays of codes, which every kind of data needs."""
+
+from typing import TypeVar
+
+import numpy as np
+import polars as pl
+
+Rows = TypeVar("Rows", bound=tuple)
+
+
+def ranges(starts: np.ndarray, lengths: np.ndarray) -> np.ndarray:
+    """`arange(start, start + length)` for each pair, end to end."""
+    offsets = np.cumsum(lengths) - lengths
+    return np.repeat(starts - offsets, lengths) + np.arange(lengths.sum())
+
+
+def codes_in(ids: pl.Series, values: pl.Series) -> np.ndarray:
+    """The position of each value among the distinct `ids`, as int32."""
+    return values.cast(pl.Enum(ids)).to_physical().cast(pl.Int32).to_numpy()
+
+
+def owners(lengths: np.ndarray) -> np.ndarray:
+    """For runs of these lengths, end to end, the run that each entry belongs to."""
+    return np.repeat(np.arange(len(lengths)), lengths)
+
+
+def starts_of(lengths: np.ndarray) -> np.ndarray:
+    """Where each run begins, and where the last one ends."""
+    return np.concatenate([[0], np.cumsum(lengths)])
+
+
+def paired(high: np.ndarray, low: np.ndarray) -> np.ndarray:
+    """One int64 for each pair of codes, which sorts as the pairs do."""
+    keys = np.left_shift(high, 32, dtype=np.int64)
+    keys |= low
+    return keys
+
+
+def take_rows(arrays: Rows, rows: np.ndarray | slice) -> Rows:
+    """The same rows of each array in a named tuple. A slice gives views."""
+    return type(arrays)(*(array[rows] for array in arrays))

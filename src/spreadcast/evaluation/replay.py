@@ -1,0 +1,67 @@
+"""Testing a fitted model on the latest tenth of the events that it holds.
+
+`fit` keeps that tenth out of the weights' training, and uses it only for validation. Events from
+an update are later still.
+"""
+
+from typing import TypeVar
+
+import numpy as np
+
+from spreadcast.cascade.baselines import Popular
+from spreadcast.cascade.dense import DenseModel
+from spreadcast.cascade.model import CascadeModel
+from spreadcast.data.splits import prefixes_from, steps_from, validation_start
+from spreadcast.data.steps import Prefixes, Steps
+from spreadcast.evaluation.cascades import Trial, score_steps
+
+AnyPrefixes = TypeVar("AnyPrefixes", bound=Prefixes)
+FEW_CASES = 100
+_FEWEST_CASES, _MOST_CASES = 10, 1000
+_MOST_MEMBERS, _MOST_SCORES = 10_000_000, 100_000_000  # summed over the cases
+
+
+def held_out_from(model: CascadeModel) -> int:
+    return validation_start(len(model.history.events.time))
+
+
+def largest_in_training(model: CascadeModel) -> int:
+    earlier = model.history.events.cascade[: held_out_from(model)]
+    return int(np.bincount(earlier).max(initial=0))
+
+
+def recent_steps(model: CascadeModel) -> Steps | None:
+    """A sample of the held-out steps, or None if they are too few."""
+    return _sample(steps_from(model.history.log, held_out_from(model)), model)
+
+
+def recent_moments(model: CascadeModel, horizon: float) -> Prefixes | None:
+    """A sample of cascades just after a held-out event, where the horizon ends in the log."""
+    moments = prefixes_from(model.history.log, held_out_from(model))
+    # A question at `now` knows all of its cascade's events of that time.
+    tied = np.append((np.diff(moments.sequence) == 0) & (np.diff(moments.now) == 0), False)
+    return _sample(moments.take(~tied & (moments.now + horizon <= model.history.latest)), model)
+
+
+def replay(model: CascadeModel, steps: Steps) -> Trial:
+    return Trial(model.name, *score_steps(model, steps), 0, 0)
+
+
+def popular_beside(model: CascadeModel) -> CascadeModel:
+    """The simplest baseline, on the model's own history. It serves for ranks alone."""
+    popular = Popular()
+    popular.name, popular.history, popular.ends = "popular", model.history, False
+    popular.learned["newcomer_share"] = np.array(0.0)
+    return popular
+
+
+def _sample(cases: AnyPrefixes, model: CascadeModel) -> AnyPrefixes | None:
+    """A random part, smaller where cascades are huge or the model scores each of many users."""
+    # `fit` holds nothing out when no cascade has a second user before the latest tenth.
+    if len(cases) < _FEWEST_CASES or largest_in_training(model) < 2:
+        return None
+    affordable = _MOST_MEMBERS / cases.sequences.lengths[cases.sequence].mean()
+    if isinstance(model, DenseModel):
+        affordable = min(affordable, _MOST_SCORES / len(model.history.users))
+    count = min(len(cases), int(np.clip(affordable, FEW_CASES, _MOST_CASES)))
+    return cases.take(np.sort(np.random.default_rng(0).choice(len(cases), count, replace=False)))

@@ -1,0 +1,1 @@
+"""The default topic model: learned once from many topics of a corpus, then asked about any."""
