@@ -17,7 +17,7 @@ LAYERS = [
     {"cascade", "topic", "simulation"},
     {"readers"},
     {"data", "metrics"},
-    {"compiled", "settings"},
+    {"compiled", "threads", "settings"},
     {"errors", "files", "progress", "words", "__init__", "__version__"},
 ]
 DEPTH = {name: depth for depth, names in enumerate(LAYERS) for name in names}

@@ -3,12 +3,11 @@
 import re
 import sys
 import zlib
-from collections.abc import Callable, Iterable
-from concurrent.futures import ThreadPoolExecutor
+from collections.abc import Callable
 from functools import cache
 from pathlib import Path
 from types import ModuleType
-from typing import Any, TypeVar
+from typing import Any
 
 import numba
 from llvmlite import ir
@@ -16,10 +15,7 @@ from numba import types
 from numba.core import cgutils, event
 from numba.extending import intrinsic
 
-from spreadcast.progress import note, track
-
-T = TypeVar("T")
-R = TypeVar("R")
+from spreadcast.progress import note
 
 
 def kernel(function: Callable[..., Any] | None = None, **options: Any) -> Any:
@@ -79,37 +75,6 @@ def _type_prefetch(_: Any, array: Any, index: Any) -> Any:
 
 
 prefetch: Any = intrinsic(_type_prefetch)
-
-
-def default_threads() -> int:
-    """The cores that this process may use, or `NUMBA_NUM_THREADS` where that is set."""
-    return int(numba.config.NUMBA_NUM_THREADS)  # type: ignore[attr-defined]
-
-
-def in_threads(
-    work: Callable[[T], R], jobs: Iterable[T], threads: int | None = None, label: str = ""
-) -> list[R]:
-    """Map `work` over `jobs`, in order, under a progress bar if there is a `label`.
-
-    Keep jobs short: Ctrl-C waits for the running ones.
-    """
-    jobs = list(jobs)
-    threads = min(threads or default_threads(), len(jobs))
-    pool = ThreadPoolExecutor(max(threads, 1))
-    try:
-        results = pool.map(work, jobs) if threads > 1 else map(work, jobs)
-        return list(track(results, label, len(jobs)) if label else results)
-    finally:
-        pool.shutdown(cancel_futures=True)
-
-
-def side_by_side(main: Callable[[], T], short: Callable[[], R]) -> tuple[T, R]:
-    """Run `short` on a spare core, and `main` in this thread, where Ctrl-C reaches it."""
-    if default_threads() == 1:
-        return main(), short()
-    with ThreadPoolExecutor(1) as pool:
-        other = pool.submit(short)
-        return main(), other.result()
 
 
 class _CompileNotice(event.Listener):

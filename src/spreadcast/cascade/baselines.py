@@ -7,9 +7,9 @@ import numpy as np
 
 from spreadcast.cascade.leaders import Answers, Changes, activity, sweep
 from spreadcast.cascade.model import CascadeModel, Ranking, newcomer_share
-from spreadcast.compiled import in_threads
 from spreadcast.data.arrays import take_rows
 from spreadcast.data.steps import END, UNKNOWN, Prefixes, Training
+from spreadcast.threads import in_threads
 
 _SMOOTHING = 0.5
 _RECENCY_POWER, _RECENCY_FLOOR = 16, 0.03

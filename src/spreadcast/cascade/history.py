@@ -17,7 +17,7 @@ from spreadcast.cascade.timelines import (
     with_room,
     with_spare,
 )
-from spreadcast.compiled import in_threads, kernel, lean
+from spreadcast.compiled import kernel, lean
 from spreadcast.data.arrays import paired, take_rows
 from spreadcast.data.cascades import Cascades, distinct_pairs
 from spreadcast.data.clock import SECONDS, Clock
@@ -25,6 +25,7 @@ from spreadcast.data.model_file import Arrays
 from spreadcast.data.steps import UNKNOWN, Steps
 from spreadcast.data.vocabulary import Vocabulary
 from spreadcast.errors import InputError, check_choice
+from spreadcast.threads import in_threads
 
 _TIMES = {"dates": "dates", "numbers": "plain numbers as times", "order": "no times"}
 

@@ -210,8 +210,7 @@ def _assemble(
         part[cascade] = np.repeat([TRAIN, VALIDATION, TEST], sizes)
 
     order = np.argsort(time, kind="stable")
-    pairs = pl.Series(paired(cascade, user)[order])
-    kept = order[pairs.is_first_distinct().to_numpy()]
+    kept = _without_repeats(order, paired(cascade, user))
     dropped = sum((table.dropped for table in tables), Counter[str]())
     if len(kept) < len(order):
         dropped["the user had already joined the cascade"] = len(order) - len(kept)
@@ -229,6 +228,19 @@ def _assemble(
         clock=clock,
         part=part,
         reading=Reading(name, first.format, first.columns, dict(dropped)),
+    )
+
+
+def _without_repeats(rows: np.ndarray, keys: np.ndarray) -> np.ndarray:
+    """The first of `rows` with each key. A sort finds the few repeats far faster than a hash."""
+    ordered = np.sort(keys)
+    repeated = pl.Series(ordered[1:][ordered[1:] == ordered[:-1]])
+    if repeated.is_empty():
+        return rows
+    in_turn = pl.Series(keys[rows])
+    doubtful = in_turn.is_in(repeated.implode()).arg_true()
+    return np.delete(
+        rows, doubtful.filter(~in_turn.gather(doubtful).is_first_distinct()).to_numpy()
     )
 
 

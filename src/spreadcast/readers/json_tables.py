@@ -69,7 +69,8 @@ def read_json(name: str, text: bytes, wanted: Wanted) -> Table:
             frame = pl.read_ndjson(_keep_sound_lines(records), schema=schema)
     except (pl.exceptions.PolarsError, pl.exceptions.PanicException) as error:
         raise damaged(name, "JSON table", error) from error
-    frame = flattened(frame).with_columns(stripped(pl.col(pl.String)))
+    cells = flattened(frame).lazy().with_columns(stripped(pl.col(pl.String)))
+    frame = cells.collect(engine="streaming")
     rows = records.frame.select("line", **{role: frame[field] for role, field in columns.items()})
     return replace(records, frame=rows, columns=columns, header=header)
 

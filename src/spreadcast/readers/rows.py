@@ -126,10 +126,10 @@ class Table:
         if str(first).endswith(".0") and ids.str.contains(r"^-?(0|[1-9][0-9]*)\.0$").all():
             self.put(role, ids.cast(pl.Float64))
             return self._float_ids(role)
-        unusual = ids.str.contains(_UNUSUAL_ID)
-        if not unusual.any():
+        unusual = pl.LazyFrame({"id": ids}).filter(pl.col("id").str.contains(_UNUSUAL_ID))
+        odd = unusual.collect(engine="streaming").to_series().unique()
+        if odd.is_empty():
             return ids
-        odd = ids.filter(unusual).unique()
         clean = [unicodedata.normalize("NFC", text.strip(_PADDING)) or None for text in odd]
         ids = ids.replace(odd, pl.Series(clean, dtype=pl.String))
         self._refuse_rounded(ids.str.contains(_SCIENTIFIC), role)

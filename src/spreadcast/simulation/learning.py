@@ -6,7 +6,7 @@ from typing import Any, NamedTuple
 import numpy as np
 from scipy import sparse
 
-from spreadcast.compiled import kernel
+from spreadcast.compiled import kernel, prefetch
 from spreadcast.data.cascades import Cascades
 from spreadcast.data.graph import Graph, in_node_order
 from spreadcast.data.vocabulary import Vocabulary
@@ -19,6 +19,7 @@ _MOST_ROUNDS = 100
 _SETTLED = 1e-3  # the share of all credit that still moves in a round
 _FINEST_TICK = 1e-9  # of the log's span
 _BINS = np.unique(np.floor(1.4 ** np.arange(-1.0, 64)))  # of delays, in ticks: 0, 1, 2, 3, 5, ...
+_AHEAD = 16  # links
 _WIDTHS = np.diff(_BINS)
 
 
@@ -168,6 +169,8 @@ def _share(
     for event in range(len(outside)):
         first, stop, joins = links.starts[event], links.starts[event + 1], outside[event]
         for link in range(first, stop):
+            for by_edge in (chance, credit, untried):
+                prefetch(by_edge, links.edge[min(link + _AHEAD, len(links.edge) - 1)])
             p, at = chance[links.edge[link]], links.bin[link]
             silent = max(1 - p * (earlier[at] + delays[at] * links.passed[link]), 1e-12)
             fire = min(p * delays[at] / _WIDTHS[at] / silent, 1.0) * links.may_cause[link]

@@ -7,9 +7,9 @@ from typing import TypeVar
 
 import numpy as np
 
-from spreadcast.compiled import default_threads, in_threads
 from spreadcast.errors import check_choice, check_whole
 from spreadcast.progress import track
+from spreadcast.threads import default_threads, in_threads
 
 T = TypeVar("T")
 

@@ -5,9 +5,10 @@ from typing import NamedTuple
 
 import numpy as np
 
-from spreadcast.compiled import in_threads, kernel
+from spreadcast.compiled import kernel
 from spreadcast.data.graph import Graph
 from spreadcast.errors import InputError
+from spreadcast.threads import in_threads
 
 CERTAIN = 2**31  # probabilities are whole numbers out of this
 _STRONG = 0.5  # above it, a coin is cheaper than darts

@@ -4,8 +4,8 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from spreadcast.compiled import in_threads
 from spreadcast.errors import InputError
+from spreadcast.threads import in_threads
 from spreadcast.topic.meta_paths import MetaPath
 from spreadcast.topic.path_counts import PathCounts, blocks, unit_rows
 from spreadcast.topic.snapshot import Snapshot

@@ -12,8 +12,9 @@ import numpy as np
 from scipy import sparse
 from scipy.sparse import csr_array
 
-from spreadcast.compiled import in_threads, kernel
+from spreadcast.compiled import kernel
 from spreadcast.errors import InputError
+from spreadcast.threads import in_threads
 
 MAX_PRODUCT_ENTRIES = 300_000_000
 _BLOCK_WORK = 8_000_000

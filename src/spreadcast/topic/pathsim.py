@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from spreadcast.compiled import in_threads
+from spreadcast.threads import in_threads
 from spreadcast.topic.path_counts import PathCounts
 
 _TERMS_AT_ONCE = 4

@@ -1,5 +1,6 @@
 """Gathering the evidence for prefixes: votes, a shortlist, and the shortlisted users' traits."""
 
+from contextlib import suppress
 from typing import NamedTuple
 
 import numpy as np
@@ -57,9 +58,12 @@ class Evidence(NamedTuple):
 
 
 class Gatherer:
-    """Gathers from a history as it stands now. Threads may share one."""
+    """Gathers from a history as it stands now. Threads may share one.
 
-    def __init__(self, history: History, learned: Arrays) -> None:
+    `desks` keeps working memory for later gatherers, since fresh memory costs more than a question.
+    """
+
+    def __init__(self, history: History, learned: Arrays, desks: list[Desk] | None = None) -> None:
         self.index = Index(
             history.by_user,
             history.by_cascade,
@@ -73,7 +77,7 @@ class Gatherer:
         )
         self.scale, self.weights = Scale(*learned["scale"].tolist()), learned["votes"]
         self._sizes = len(history.users), len(history.cascade_ids)
-        self._idle_desks: list[Desk] = []
+        self._idle_desks = [] if desks is None else desks
 
     def shortlists(self, prefixes: Prefixes, depth: int = SHORTLIST) -> Evidence:
         """Describe each whole shortlist, and give the cheap order to `depth` users. With 0, only
@@ -88,17 +92,19 @@ class Gatherer:
         self, prefixes: Prefixes, targets: np.ndarray, draws: np.ndarray, out: Evidence
     ) -> None:
         """Fill a blank `out` with each target and a sample of its rivals. Draws are in [0, 1)."""
-        try:
-            desk = self._idle_desks.pop()
-        except IndexError:
-            desk = self._new_desk()
+        desk = self._take_desk()
         _gather(
             self.index, self.scale, self.weights, prefixes.as_arrays(), targets, draws, desk, out
         )
         self._idle_desks.append(desk)
 
-    def _new_desk(self) -> Desk:
+    def _take_desk(self) -> Desk:
         users, cascades = self._sizes
+        with suppress(IndexError):
+            desk = self._idle_desks.pop()
+            if len(desk.joined_at) >= users and len(desk.matches.row_of) >= cascades:
+                return desk
+        users, cascades = users + users // 8, cascades + cascades // 8  # room for updates
         return Desk(
             Tally.empty(users, _VOTED_USERS, VOTE_COLUMNS),
             Tally.empty(cascades, votes.MATCH_ROWS, votes.MATCH_COLUMNS),

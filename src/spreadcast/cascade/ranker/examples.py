@@ -4,9 +4,9 @@ import numpy as np
 
 from spreadcast.cascade.ranker.evidence import Evidence, Gatherer
 from spreadcast.cascade.ranker.ticks import Scale
-from spreadcast.compiled import in_threads
 from spreadcast.data.arrays import take_rows
 from spreadcast.data.steps import Prefixes, Steps
+from spreadcast.threads import in_threads
 
 _JOB = 512
 _QUIET_SHARE = 0.15

@@ -10,13 +10,12 @@ from spreadcast.cascade.ranker.columns import KINDS, VOTES, Kind
 from spreadcast.cascade.ranker.evidence import Evidence, Gatherer
 from spreadcast.cascade.ranker.examples import gather, some_steps, with_quiet_steps
 from spreadcast.cascade.ranker.inputs import measure, scaled
-from spreadcast.cascade.ranker.network import one_blas_thread
 from spreadcast.cascade.ranker.ticks import Scale, time_scale
 from spreadcast.cascade.selection import keep_best
-from spreadcast.compiled import side_by_side
 from spreadcast.data.model_file import Arrays, with_prefix
 from spreadcast.data.steps import UNKNOWN, Sequences, Steps, Training
 from spreadcast.errors import InputError
+from spreadcast.threads import one_blas_thread, side_by_side
 
 FORECASTS = "outlook"  # the prefix of their weights in a model file
 _PILOT_STEPS, _VALIDATION_STEPS = 3000, 3000

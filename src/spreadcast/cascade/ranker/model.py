@@ -1,7 +1,7 @@
 """The ranker: who is next, why, and how far the cascade will go."""
 
 from collections.abc import Callable
-from functools import partial
+from functools import cached_property, partial
 from typing import Any
 
 import numpy as np
@@ -14,15 +14,15 @@ from spreadcast.cascade.ranker.evidence import SHORTLIST, Evidence, Gatherer
 from spreadcast.cascade.ranker.fitting import FORECASTS, RankerSettings, fit_ranker
 from spreadcast.cascade.ranker.inputs import to_inputs
 from spreadcast.cascade.ranker.listing import fill_ranking
-from spreadcast.cascade.ranker.network import one_blas_thread
 from spreadcast.cascade.ranker.next_user import ENDED, NEWCOMER, UNLISTED
 from spreadcast.cascade.ranker.reasons import Case, gains
+from spreadcast.cascade.ranker.structures import Desk
 from spreadcast.cascade.ranker.ticks import Scale
-from spreadcast.compiled import in_threads
 from spreadcast.data.arrays import take_rows
 from spreadcast.data.model_file import Arrays, under_prefix
 from spreadcast.data.steps import UNKNOWN, Prefixes, Training
 from spreadcast.errors import InputError, warn
+from spreadcast.threads import in_threads, one_blas_thread
 
 _PREFIXES_AT_ONCE = 32
 _INTERVAL = 0.8
@@ -147,6 +147,10 @@ class Ranker(CascadeModel):
         batches = self._for_each_batch(prefixes, SHORTLIST, explain_some)
         return [words for batch in batches for words in batch]
 
+    @cached_property
+    def _desks(self) -> list[Desk]:
+        return []
+
     @property
     def _scale(self) -> Scale:
         return Scale(*self.learned["scale"].tolist())
@@ -171,7 +175,7 @@ class Ranker(CascadeModel):
     def _for_each_batch(
         self, prefixes: Prefixes, depth: int, work: Callable[[slice, Evidence], Any]
     ) -> list[Any]:
-        gatherer = Gatherer(self.history, self.learned)
+        gatherer = Gatherer(self.history, self.learned, self._desks)
 
         def run(start: int) -> Any:
             rows = slice(start, start + _PREFIXES_AT_ONCE)

@@ -1,13 +1,9 @@
 """Small neural networks in numpy, so that the default model never waits for torch to load."""
 
 from collections.abc import Callable
-from contextlib import AbstractContextManager
-from functools import cache
 from itertools import pairwise
-from typing import Any
 
 import numpy as np
-from threadpoolctl import ThreadpoolController
 
 from spreadcast.data.model_file import Arrays, under_prefix, with_prefix
 from spreadcast.progress import track
@@ -15,16 +11,6 @@ from spreadcast.progress import track
 _BATCH = 128
 
 Backward = Callable[[np.ndarray], Arrays]
-
-
-@cache
-def _pools() -> ThreadpoolController:
-    return ThreadpoolController()
-
-
-def one_blas_thread() -> AbstractContextManager[Any]:
-    """These products are too small to split, and our own threads already fill the cores."""
-    return _pools().limit(limits=1, user_api="blas")
 
 
 def new_layers(sizes: list[int], random: np.random.Generator) -> Arrays:

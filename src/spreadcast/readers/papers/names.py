@@ -27,8 +27,10 @@ class Name(NamedTuple):
 
 def _is_initials(word: str) -> bool:
     """Such as "J", "JC", "J.C." and "Y.-H."."""
-    letters = re.sub(r"[-. ]", "", word)
-    return letters.isalpha() and letters.isupper() and (len(letters) <= 3 or word.count(".") > 2)
+    if not word.isupper():
+        return False
+    letters = word.replace("-", "").replace(".", "").replace(" ", "")
+    return letters.isalpha() and (len(letters) <= 3 or word.count(".") > 2)
 
 
 def parse_name(written: str) -> Name:

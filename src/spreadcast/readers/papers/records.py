@@ -63,9 +63,14 @@ def to_frame(records: Iterable[Record]) -> pl.DataFrame:
         batches.append(_text_columns(islice(records, _BATCH)))
     texts = pl.concat(batches)
     # Polars builds lists far faster by splitting text than from Python lists.
-    return texts.with_columns(
-        pl.col(LISTS).replace("", None).str.split(_JOINER), year=years_in(texts["year"])
-    ).with_columns(without_placeholders(pl.col("authors")))
+    lists = texts.with_columns(pl.col(LISTS).replace("", None).str.split(_JOINER))
+    return from_columns(**lists.to_dict())
+
+
+def from_columns(**columns: pl.Series | pl.Expr) -> pl.DataFrame:
+    """The frame of records from columns named, and filled, as the fields of `Record`."""
+    frame = pl.DataFrame().select(**columns)
+    return frame.with_columns(without_placeholders(pl.col("authors")), year=years_in(frame["year"]))
 
 
 def _text_columns(records: Iterator[Record]) -> pl.DataFrame:
@@ -95,8 +100,8 @@ def tidy(records: pl.DataFrame) -> pl.DataFrame:
     """Even out white space, make missing values null, and drop optional columns left empty."""
     if "venue" not in records.columns:
         records = records.with_columns(venue=pl.lit(None, pl.String))
-    columns = []
-    for column in _named_authors(records):
+    records, columns = _named_authors(records), []
+    for column in records:
         cells = pl.col(column.name)
         if column.name in ("keywords", "references"):
             cells = cells.list.eval(_text(pl.element())).list.drop_nulls()
@@ -105,10 +110,9 @@ def tidy(records: pl.DataFrame) -> pl.DataFrame:
             cells = cells.str.extract_all(r"10\.[0-9]{4,9}/\S+").list.first().str.to_lowercase()
         elif column.dtype == pl.String:
             cells = _text(cells)
-        clean = column.to_frame().select(cells).to_series()
-        if clean.count() or column.name in Record._fields[:4]:
-            columns.append(clean)
-    return pl.DataFrame(columns)
+        columns.append(cells)
+    clean = records.lazy().select(columns).collect(engine="streaming")
+    return clean.drop(c.name for c in clean if not c.count() and c.name not in Record._fields[:4])
 
 
 def _text(cells: pl.Expr) -> pl.Expr:

@@ -1,29 +1,25 @@
 """RIS, as reference managers and publishers write it."""
 
-import re
 from pathlib import Path
 
-from spreadcast.readers.papers.records import YEAR, Export, Record, to_frame
-from spreadcast.readers.papers.tagged import Fields, tagged_records
+import polars as pl
 
-# EndNote gives each keyword a line of its own; a wrapped keyword is indented.
-_KEYWORD_BREAK = re.compile(r";|\n(?=\S)")
+from spreadcast.readers.papers.records import YEAR, Export, from_columns
+from spreadcast.readers.papers.tagged import read_fields
 
 
 def read_ris(path: Path) -> Export:
-    records = tagged_records(path, r"([A-Z][A-Z0-9])[ \xa0]{1,2}[-–](?!\S)", "TY", "ER")
-    return Export("RIS", to_frame(map(_record, records)))
-
-
-def _record(fields: Fields) -> Record:
-    dates = fields.all("PY", "Y1", "DA")
-    return Record(
+    fields = read_fields(path, r"([A-Z][A-Z0-9])[ \xa0]{1,2}[-–](?!\S)", 6, "TY", "ER")
+    # EndNote gives each keyword a line of its own; a wrapped keyword is indented.
+    keywords = pl.col("value").str.replace_all(r"\n(\S)", ";$1").str.split(";")
+    records = from_columns(
         title=fields.first("TI", "T1", "CT", "BT"),
-        year=next((date for date in dates if re.search(YEAR, date)), None),
-        authors=fields.all("AU") or fields.all("A1"),
+        year=fields.first("PY", "Y1", "DA", matching=YEAR),
+        authors=pl.coalesce(fields.all("AU"), fields.all("A1")),
         venue=fields.first("JF", "T2", "JO", "JA", "J2", "J1", "C3", "BT"),
         id=fields.first("AN", "ID"),
         doi=fields.first("DO"),
         abstract=fields.first("AB", "N2"),
-        keywords=[word for value in fields.all("KW") for word in _KEYWORD_BREAK.split(value)],
+        keywords=fields.all("KW", value=keywords),
     )
+    return Export("RIS", records)

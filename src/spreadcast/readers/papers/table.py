@@ -161,14 +161,9 @@ def _wos(rows: pl.DataFrame) -> pl.DataFrame:
         full = without_placeholders(pl.col("full_names").str.split(";"))
         rows = rows.with_columns(authors=pl.coalesce(full, "authors"))
     rows = rows.rename({"wos_id": "id"}, strict=False)
-    orcids, researcher_ids = (
-        rows.get_column(name, default=pl.Series([""] * len(rows))).fill_null("")
-        for name in ("orcids", "researcher_ids")
-    )
-    ids = map(wos_author_ids, rows["authors"].fill_null([]).to_list(), orcids, researcher_ids)
-    return rows.with_columns(
-        author_ids=pl.Series(map(";".join, ids), dtype=pl.String).str.split(";")
-    )
+    nothing = pl.repeat(None, len(rows), dtype=pl.String, eager=True)
+    listed = (rows.get_column(name, default=nothing) for name in ("orcids", "researcher_ids"))
+    return rows.with_columns(author_ids=wos_author_ids(rows["authors"], *listed))
 
 
 def _pubmed(rows: pl.DataFrame) -> pl.DataFrame:

@@ -8,9 +8,9 @@ import numpy as np
 import polars as pl
 from scipy.special import expit
 
-from spreadcast.compiled import default_threads, in_threads
 from spreadcast.errors import InputError
 from spreadcast.progress import track
+from spreadcast.threads import default_threads, in_threads
 from spreadcast.topic.adoption import Topic, find_topic, topic_of_papers
 from spreadcast.topic.learning import draw_examples, interest
 from spreadcast.topic.ranker.network_evidence import MEDIUM, NetworkEvidence

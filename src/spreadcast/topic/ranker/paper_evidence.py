@@ -3,7 +3,7 @@
 import numpy as np
 from scipy.sparse import csr_array
 
-from spreadcast.compiled import in_threads
+from spreadcast.threads import in_threads
 from spreadcast.topic.adoption import Topic
 from spreadcast.topic.flow import LARGEST_GROUP
 from spreadcast.topic.path_counts import blocks

@@ -5,6 +5,7 @@ from collections.abc import Sequence
 import numpy as np
 
 from spreadcast.data.model_file import Arrays
+from spreadcast.threads import one_blas_thread
 
 _ADOPTERS_FOR_NETWORK = 1_000
 _NETWORK_SHARE = 0.75
@@ -29,7 +30,8 @@ def fit_perceptron(
     learned = {"centre": centre, "spread": spread}
     learned |= {"slopes": linear.coef_[0], "intercept": linear.intercept_}
     if adopted.sum() >= _ADOPTERS_FOR_NETWORK:
-        learned |= _fit_network(evidence, adopted, weights, rng)
+        with one_blas_thread():
+            learned |= _fit_network(evidence, adopted, weights, rng)
     return learned
 
 
