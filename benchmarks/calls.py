@@ -10,7 +10,7 @@ from pathlib import Path
 
 import polars as pl
 from measuring import percentile, timed
-from plan import HORIZON, TEST_YEAR, TOPIC, UPDATE_EVENTS
+from plan import BASELINES, HORIZON, NEURAL, TEST_YEAR, TOPIC, UPDATE_EVENTS
 
 import spreadcast as sc
 
@@ -77,6 +77,18 @@ def forecast():
 
 def evaluate():
     yield "", cost(sc.evaluate, sc.read_cascades("log"))
+
+
+def evaluate_baselines():
+    yield "", cost(sc.evaluate, sc.read_cascades("log"), BASELINES)
+
+
+def neural_epoch():
+    model, fitting = timed(sc.fit, sc.read_cascades("log"), NEURAL, epochs=1)
+    yield "", fitting
+    ids = model.history.cascade_ids.ids[-100:]
+    calls = repeated(lambda cascade: model.predict(cascade=cascade), ids)
+    yield "predict, median", percentile(calls[1:], 50)
 
 
 def evaluate_forecasts():

@@ -1,42 +1,34 @@
-"""Epoch times of the neural models, and DyHGCN against its plain method and on a large log.
+"""Epoch times of the neural models, and DyHGCN against its plain method.
 
 python benchmarks/neural.py epochs --data DATA [--dataset twitter]... [--model ndm]...
 python benchmarks/neural.py plain --data DATA [--dataset twitter]...
-python benchmarks/neural.py large [--events 1000000 --users 100000]
 """
 
 import argparse
-import resource
-import time
 from itertools import islice
 from pathlib import Path
 
 import numpy as np
 import torch
+from measuring import timed
 from torch.nn.functional import cross_entropy, pad, scaled_dot_product_attention
 from torch.nn.utils.rnn import pad_sequence
 
 import spreadcast as sc
 from spreadcast.cascade.neural.graphs import complete_intervals
 from spreadcast.cascade.registry import create
-from spreadcast.data.community import simulate_community
-from spreadcast.data.splits import split, training_for_use
+from spreadcast.data.splits import split
 
 PLAIN_BATCHES = 3
 
 
-def peak_gb():
-    return resource.getrusage(resource.RUSAGE_SELF).ru_maxrss / 1e6
-
-
-def epoch_seconds(trainer, batches=None):
-    """Wall and CPU seconds of an epoch, or projected from some `batches` after a warm-up."""
+def epoch_cost(trainer, batches=None):
+    """The cost of an epoch, or one projected from some `batches` after a warm-up."""
     in_all, epoch = len(trainer.objective.shuffled(trainer.random)), trainer.epoch()
     if batches:
         list(islice(epoch, 3))
-    wall, cpu = time.perf_counter(), time.process_time()
-    scale = in_all / len(list(islice(epoch, batches)))
-    return scale * (time.perf_counter() - wall), scale * (time.process_time() - cpu)
+    done, cost = timed(list, islice(epoch, batches))
+    return cost.each_of(len(done) / in_all)
 
 
 def plain_loss(net, matrices, users, times, targets):
@@ -86,47 +78,31 @@ def plain_epoch_seconds(training):
             pad_sequence(times, True),
             pad_sequence(targets, True, -100),
         )
-        start = time.perf_counter()
-        trainer.update(plain_loss(net, matrices, *padded))
-        seconds.append(time.perf_counter() - start)
+        _, cost = timed(lambda batch: trainer.update(plain_loss(net, matrices, *batch)), padded)
+        seconds.append(cost.seconds)
     return np.mean(seconds[1:]) * len(sequences) / 16
-
-
-def large(options):
-    community = simulate_community(options.users, options.events, follows_per_user=20)
-    log = sc.read_cascades(community.events, community.follows)
-    training, start = training_for_use(log), time.perf_counter()
-    trainer = create("dyhgcn-s").prepare(training)
-    print(f"{log}: prepared in {time.perf_counter() - start:.1f} s")
-    wall, cpu = epoch_seconds(trainer, options.batches)
-    print(f"epoch {wall:.1f} s ({cpu:.1f} CPU s), peak {peak_gb():.2f} GB")
 
 
 def main():
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("job", choices=["epochs", "plain", "large"])
+    parser.add_argument("job", choices=["epochs", "plain"])
     parser.add_argument("--data", type=Path, default=Path("DATA"))
     parser.add_argument("--dataset", action="append")
     parser.add_argument("--model", action="append")
     parser.add_argument("--batches", type=int, help="project an epoch from this many batches")
-    parser.add_argument("--events", type=int, default=1_000_000)
-    parser.add_argument("--users", type=int, default=100_000)
     options = parser.parse_args()
     print(f"{torch.get_num_threads()} threads")
-    if options.job == "large":
-        return large(options)
     for name in options.dataset or ["memetracker", "twitter"]:
         training = split(sc.read_cascades(options.data / "cascades" / name), "dyhgcn").training
         for model in options.model or ["dyhgcn-s"]:
-            wall, cpu = epoch_seconds(create(model).prepare(training), options.batches)
-            print(f"{name} {model}: epoch {wall:.1f} s ({cpu:.1f} CPU s), peak {peak_gb():.2f} GB")
+            epoch = epoch_cost(create(model).prepare(training), options.batches)
+            print(f"{f'{name} {model}':28}{epoch}", flush=True)
         if options.job == "plain":
             small = create("dyhgcn-s", batch_cascades=16, negatives=None).prepare(training)
-            alike, plain = epoch_seconds(small, 30)[0], plain_epoch_seconds(training)
+            alike, plain = epoch_cost(small, 30).seconds, plain_epoch_seconds(training)
             print(f"  at 16 cascades a batch and the full softmax: {alike:.1f} s")
-            print(
-                f"  plain: {plain:.0f} s, {plain / wall:.0f} and {plain / alike:.0f} times as long"
-            )
+            times = f"{plain / epoch.seconds:.0f} and {plain / alike:.0f}"
+            print(f"  plain: {plain:.0f} s, {times} times as long")
 
 
 if __name__ == "__main__":

@@ -10,6 +10,7 @@ PAPER_SHAPES = ("many-authors",)
 DATASETS = ("twitter", "memetracker")
 GROUPS = {"sizes": SIZES, "shapes": LOG_SHAPES + PAPER_SHAPES, "data": DATASETS}
 
+BASELINES, NEURAL = ("popular", "recent", "markov"), "dyhgcn-s"
 UPDATE_EVENTS, HORIZON, TOPIC, TEST_YEAR = 1000, "24h", "data mining", 2022
 
 
@@ -20,6 +21,7 @@ class Job(NamedTuple):
         call: a function of calls.py, and its arguments.
         command: the arguments of `spreadcast`. `{cascade}` stands for one cascade's id.
         needs: the files that inputs.py must have made, in order.
+        compiles: start with no compiled code, as a new install does.
     """
 
     name: str
@@ -27,6 +29,7 @@ class Job(NamedTuple):
     command: str
     needs: str
     inputs: tuple[str, ...] = SIZES
+    compiles: bool = False
 
 
 def paper_file(format):
@@ -50,6 +53,7 @@ _SIMULATE = f"simulate {_GRAPH} --seeds-file seeds.txt --runs 1000"
 _PAPERS, _TOPIC = "papers.parquet", f"--topic '{TOPIC}'"
 _TOPIC_TEST = f"topic evaluate {_PAPERS} {_TOPIC} --year {TEST_YEAR}"
 _REPORT = "--report report.html"
+_BASELINES = " ".join(f"--model {model}" for model in BASELINES)
 _PAPER_FORMATS = (
     "dblp XML", "PubMed XML", "MEDLINE", "RIS", "BibTeX", "Web of Science", "Scopus CSV",
     "OpenAlex", "AMiner", "CSV",
@@ -70,7 +74,15 @@ JOBS = [
     ),
     Job("forecast", "forecast", f"forecast {_ASK} --within {HORIZON}", _ASKING, _LOGS),
     Job("evaluate", "evaluate", "evaluate log", "log", _LOGS + DATASETS),
+    Job("evaluate baselines", "evaluate_baselines", f"evaluate log {_BASELINES}", "log", _LOGS),
     Job("evaluate forecasts", "evaluate_forecasts", f"evaluate log --within {HORIZON}", "log"),
+    Job(
+        f"{NEURAL}, one epoch",
+        "neural_epoch",
+        f"fit log --model {NEURAL} --set epochs=1 -o neural-model",
+        "log",
+        SIZES[:2],
+    ),
     Job("simulate", "simulate", _SIMULATE, "log seeds.txt", _GRAPHS),
     Job("seeds", "seeds", f"seeds {_GRAPH} -k 50", "log", _GRAPHS),
     Job("learn_graph", "learn_graph", "", "log", _LOGS),
@@ -98,7 +110,9 @@ JOBS = [
         for model in ("hpm-ic", "hpm-lt", "mltm-r")
     ),
     Job("topic evaluate", "topic_evaluate", _TOPIC_TEST, _PAPERS, _CORPORA),
-    Job("report, topic", "", f"{_TOPIC_TEST} {_REPORT}", _PAPERS),
+    Job("report, topic", "", f"{_TOPIC_TEST} {_REPORT}", _PAPERS, _CORPORA),
+    Job("first run, fit", "", "fit log -o model", "log", SIZES[:1], compiles=True),
+    Job("first run, predict", "", f"predict {_ASK}", _ASKING, SIZES[:1], compiles=True),
 ]
 PEER_JOBS = [
     Job(

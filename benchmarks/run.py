@@ -2,15 +2,17 @@
 
     python benchmarks/run.py [--job 'read*']... [--input small]... [--via python] [--data DATA]
 
-Inputs are generated once, into `--folder`. Results are appended to results.jsonl there as they
-come, and the tables at the end show the latest of each.
+Inputs and compiled code are made once, in `--folder`. Results are appended to results.jsonl there
+as they come, and the tables at the end show the latest of each.
 """
 
 import argparse
 import json
+import os
 import shlex
 import shutil
 import sys
+import tempfile
 from fnmatch import fnmatch
 from itertools import pairwise
 from pathlib import Path
@@ -45,12 +47,30 @@ def through_command(job, folder):
     return {"": timed_process([*SPREADCAST, *arguments], folder)[1]}
 
 
+def compiled_files(cache):
+    return sum(1 for _ in cache.rglob("*.nbc"))
+
+
+def run_once(job, folder, way, cache):
+    os.environ["NUMBA_CACHE_DIR"] = str(cache)
+    return (through_python if way == "python" else through_command)(job, folder)
+
+
+def costs_of(job, folder, way, cache):
+    """A run that had to compile is made again, unless compiling is what the job measures."""
+    if job.compiles:
+        with tempfile.TemporaryDirectory() as empty:
+            return run_once(job, folder, way, empty)
+    before, costs = compiled_files(cache), run_once(job, folder, way, cache)
+    return costs if compiled_files(cache) == before else run_once(job, folder, way, cache)
+
+
 def measure(job, name, way, options):
     """Run one job, and keep its results. A failure is reported, and does not stop the others."""
-    folder = options.folder / name
+    folder, cache = options.folder / name, options.folder.resolve() / "compiled"
     try:
         prepare(job, folder, options.data)
-        costs = (through_python if way == "python" else through_command)(job, folder)
+        costs = costs_of(job, folder, way, cache)
     except ChildProcessError as error:
         print(f"{name}, {job.name}, {way}: {error}", file=sys.stderr)
         return False
@@ -62,14 +82,13 @@ def measure(job, name, way, options):
     return True
 
 
-def latest_results(path, jobs, cpu):
+def latest_results(path, jobs):
     """{(job, way, label): {input: cost}}, in the order of the jobs."""
     rows, names = {}, [job.name for job in jobs]
     for row in map(json.loads, path.read_text().splitlines() if path.exists() else []):
         if row["job"] in names:
             costs = rows.setdefault((row["job"], row["way"], row["label"]), {})
-            seconds = row["cpu_seconds" if cpu else "seconds"]
-            costs[row["input"]] = Cost(seconds, row["cpu_seconds"], row["peak_gb"])
+            costs[row["input"]] = Cost(*(row[field] for field in Cost._fields))
     return dict(sorted(rows.items(), key=lambda r: (names.index(r[0][0]), WAYS.index(r[0][1]))))
 
 
@@ -116,7 +135,6 @@ def main():
     parser.add_argument("--data", type=Path, help="the benchmark data, for twitter and memetracker")
     parser.add_argument("--peers", action="store_true", help="add rispy, Biopython, bibtexparser")
     parser.add_argument("--folder", type=Path, default=Path("build/benchmarks"))
-    parser.add_argument("--cpu", action="store_true", help="show CPU time, not time on the clock")
     parser.add_argument("--show", action="store_true", help="run nothing; print what is stored")
     options = parser.parse_args()
     jobs = [
@@ -136,7 +154,7 @@ def main():
     if not runs:
         parser.error("no job fits these options; twitter and memetracker need --data")
     succeeded = [] if options.show else [measure(*run, options) for run in runs]
-    results = latest_results(options.folder / "results.jsonl", jobs, options.cpu)
+    results = latest_results(options.folder / "results.jsonl", jobs)
     print("\n".join(filter(None, (table(results, group) for group in GROUPS.values()))), end="")
     sys.exit(not all(succeeded))
 
