@@ -5,7 +5,7 @@ import polars as pl
 import pytest
 
 import spreadcast as sc
-from spreadcast.cascade import leaders
+from spreadcast.cascade import baselines, leaders
 from spreadcast.cascade.registry import BASELINES, create
 from spreadcast.data.splits import split
 from spreadcast.data.steps import END, UNKNOWN
@@ -40,7 +40,12 @@ def plain_weights(model, steps, row):
 @pytest.mark.parametrize("protocol", ["forward", "dyhgcn"])
 @pytest.mark.parametrize("k", [1, 4, 200])
 @pytest.mark.parametrize("name", BASELINES)
-def test_the_sweep_gives_what_weighing_everyone_gives(name, k, protocol, random_events):
+@pytest.mark.parametrize("stretch", [5, 2048])
+def test_the_sweep_gives_what_weighing_everyone_gives(
+    stretch, name, k, protocol, random_events, monkeypatch
+):
+    monkeypatch.setattr(baselines, "_STRETCH", stretch)
+    monkeypatch.setattr(baselines, "_SWEEP_COST", 0)
     log = sc.read_cascades(random_events(rng=k, cascades=70, users=90, longest=16, tick=8.0))
     parts = split(log, protocol)
     model = create(name).fit(parts.training)
@@ -64,7 +69,6 @@ def test_the_sweep_gives_what_weighing_everyone_gives(name, k, protocol, random_
 
 
 def test_markov_reads_only_the_latest_cascades_of_a_hub():
-
     followers = ["old"] * 3 + [f"u{n}" for n in range(leaders.SUCCESSOR_CASCADES - 2)] + ["new"] * 2
     rows = [(f"c{n}", user) for n, second in enumerate(followers) for user in ("hub", second)]
     model = sc.fit(pl.DataFrame(rows, ["cascade", "user"], orient="row"), "markov")

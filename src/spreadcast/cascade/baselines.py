@@ -7,12 +7,14 @@ import numpy as np
 
 from spreadcast.cascade.leaders import Answers, Changes, activity, sweep
 from spreadcast.cascade.model import CascadeModel, Ranking, newcomer_share
-from spreadcast.data.arrays import take_rows
+from spreadcast.data.arrays import paired, take_rows
 from spreadcast.data.steps import END, UNKNOWN, Prefixes, Training
 from spreadcast.threads import in_threads
 
 _SMOOTHING = 0.5
 _RECENCY_POWER, _RECENCY_FLOOR = 16, 0.03
+_STRETCH = 2048  # steps of a long cascade
+_SWEEP_COST = 4  # to start one, for each user, in looks at a prefix's member
 
 
 class Baseline(CascadeModel):
@@ -42,25 +44,26 @@ class Baseline(CascadeModel):
         ranking = Ranking.blank(len(prefixes), k)
         wanted = np.full(len(prefixes), UNKNOWN, np.int32) if targets is None else targets
         counted = self.counted_until(prefixes)
+        shared = _shared_beginnings(prefixes, len(self.history.users))
 
         def rank_some(rows: np.ndarray) -> None:
             part = prefixes.take(rows)
-            answers = self._answers(part, counted[rows], wanted[rows], k + 1)
+            answers = self._answers(part, shared[rows[0]], counted[rows], wanted[rows], k + 1)
             found = self._ranking(answers, self.floor(part), wanted[rows], k)
             for whole, some in zip(ranking, found, strict=True):
                 whole[rows] = some
 
         # One sweep serves prefixes of like length, to whom users become known in step.
-        reach = np.ceil(np.log2(k + 1 + prefixes.length) / 2)
+        reach = np.where(shared, 0, np.ceil(np.log2(k + 1 + prefixes.length) / 2))
         known_ahead = np.where(prefixes.until > counted, prefixes.until, -np.inf)
-        order = np.lexsort((counted, known_ahead, reach))
-        kinds = np.column_stack([reach, known_ahead])[order]
-        cuts = np.flatnonzero((kinds[1:] != kinds[:-1]).any(axis=1)) + 1
+        kinds = np.stack([known_ahead, reach, shared, np.where(shared, prefixes.sequence, -1)])
+        order = np.lexsort((counted, *kinds))
+        cuts = np.flatnonzero((kinds[:, order[1:]] != kinds[:, order[:-1]]).any(axis=0)) + 1
         in_threads(rank_some, np.split(order, cuts))
         return ranking
 
     def _answers(
-        self, prefixes: Prefixes, counted: np.ndarray, targets: np.ndarray, depth: int
+        self, prefixes: Prefixes, shared: int, counted: np.ndarray, targets: np.ndarray, depth: int
     ) -> Answers:
         history, users = self.history, len(self.history.users)
         stops = np.searchsorted(history.events.time, counted)
@@ -71,7 +74,8 @@ class Baseline(CascadeModel):
         (idle,) = self.weights(np.zeros(1), np.full(1, -np.inf))
         changes = Changes(events.user, self.weights(running, events.time), events.parent, idle)
         successors = (history.by_user, history.by_cascade) if self.counts_successors else None
-        return sweep(weights, changes, stops - stops[0], prefixes, targets, depth, successors)
+        stops -= stops[0]
+        return sweep(weights, changes, stops, prefixes, shared, targets, depth, successors)
 
     def _ranking(self, answers: Answers, floor: np.ndarray, targets: np.ndarray, k: int) -> Ranking:
         user, weight, own = answers.user, answers.weight, answers.target
@@ -95,6 +99,19 @@ class Baseline(CascadeModel):
             np.where((ahead <= k) & (targets != UNKNOWN), ahead, np.inf),
             np.where(targets == UNKNOWN, newcomer, np.maximum(own + floor, 0) * scale),
         )
+
+
+def _shared_beginnings(prefixes: Prefixes, users: int) -> np.ndarray:
+    """How many first users each prefix shares with the others of its sweep.
+
+    A long cascade gets a sweep for each stretch of steps, or it would cost its length squared.
+    """
+    stretch = prefixes.length // _STRETCH
+    _, group, sizes = np.unique(
+        paired(prefixes.sequence, stretch), return_inverse=True, return_counts=True
+    )
+    shared = stretch * _STRETCH
+    return np.where(shared * sizes[group] > _SWEEP_COST * users, shared, 0)
 
 
 class Popular(Baseline):

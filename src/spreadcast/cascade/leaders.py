@@ -46,13 +46,17 @@ class Answers(NamedTuple):
 
 
 class _Pool(NamedTuple):
-    """The first `size[0]` of `users` may lead. `score` is their weight for the present prefix."""
+    """The first `size[0]` of `users` may lead. `score` is their weight for the present prefix.
+
+    The `barred` have joined every prefix of the sweep, and never enter.
+    """
 
     users: np.ndarray
     size: np.ndarray
     holds: np.ndarray
     score: np.ndarray
     leaders: np.ndarray
+    barred: np.ndarray
 
 
 def sweep(
@@ -60,12 +64,14 @@ def sweep(
     changes: Changes,
     stops: np.ndarray,
     prefixes: Prefixes,
+    shared: int,
     targets: np.ndarray,
     depth: int,
     successors: tuple[Timelines, Timelines] | None,
 ) -> Answers:
     """Answer each prefix after the changes up to its stop. Unknown users weigh minus infinity.
 
+    All the prefixes begin with the same `shared` users, who are then looked at only once.
     With `successors`, the lists by user and by cascade, a user gains 1 for each other cascade in
     which they came right after the prefix's latest user.
     """
@@ -75,15 +81,20 @@ def sweep(
         np.full((rows, depth), -np.inf),
         *np.zeros((5, rows)),
     )
-    leaders = np.empty(min(depth + prefixes.length.max(), users), np.int32)
+    asked = prefixes.as_arrays()
+    barred = np.zeros(users + 1, bool)  # the last takes UNKNOWN
+    barred[asked.user[asked.first[0] : asked.first[0] + shared]] = True
+    leaders = np.empty(min(depth + prefixes.length.max() - shared, users), np.int32)
     pool = _Pool(
         np.empty(users, np.int32),
         np.zeros(1, np.int64),
         np.zeros(users, bool),
-        np.empty(users),
+        np.where(barred[:-1], -np.inf, weights),
         leaders,
+        barred,
     )
-    _sweep(weights, changes, stops, prefixes.as_arrays(), targets, successors, pool, answers)
+    asked = asked._replace(first=asked.first + shared)
+    _sweep(weights, changes, stops, asked, targets, successors, pool, answers)
     return answers
 
 
@@ -115,10 +126,11 @@ def _sweep(
     pool: _Pool,
     out: Answers,
 ) -> None:
-    known, everyone, change = 0, 0.0, 0
-    for weight in weights:
-        known, everyone = known + (weight > -np.inf), everyone + max(weight, 0)
-    _keep_leaders(pool, keep_best(weights, pool.leaders, None))
+    free, free_weight, everyone, change = 0, 0.0, 0.0, 0  # the free are known and not barred
+    for user, weight in enumerate(pool.score):
+        free, free_weight = free + (weight > -np.inf), free_weight + max(weight, 0)
+        everyone += max(weights[user], 0)
+    _keep_leaders(pool, keep_best(pool.score, pool.leaders, None))
     for row in range(len(stops)):
         while change < stops[row]:
             for user, weight in (
@@ -126,16 +138,17 @@ def _sweep(
                 (changes.user[change], changes.weight[change]),
             ):
                 if user >= 0 and weight > weights[user]:
-                    known += weights[user] == -np.inf
-                    everyone += weight - max(weights[user], 0)
-                    weights[user] = weight
-                    _admit(pool, weights, user)
+                    rise, new = weight - max(weights[user], 0), weights[user] == -np.inf
+                    weights[user], everyone = weight, everyone + rise
+                    if not pool.barred[user]:
+                        free, free_weight = free + new, free_weight + rise
+                        _admit(pool, weights, user)
             change += 1
         if pool.size[0] > 2 * len(pool.leaders):
             _keep_leaders(pool, keep_best(weights, pool.leaders, pool.users[: pool.size[0]]))
         for user in pool.users[: pool.size[0]]:
             pool.score[user] = weights[user]
-        candidates, total = known, everyone
+        candidates, total = free, free_weight
         if successors is not None:
             found, out.endings[row] = _count_successors(*successors, asked, row, pool, weights)
             total += found
@@ -193,7 +206,7 @@ def _count_successors(
         at = by_cascade.start[cascade] + place
         if place == by_cascade.length[cascade]:
             endings += 1
-        elif by_cascade.time[at] < until:
+        elif by_cascade.time[at] < until and not pool.barred[by_cascade.key[at]]:
             _admit(pool, weights, by_cascade.key[at])
             pool.score[by_cascade.key[at]] += 1
             found += 1
