@@ -98,3 +98,12 @@ def test_follows_that_come_in_parts_give_the_same_graph(rng):
     start, other = history.followers
     for user in range(len(history.users)):
         assert other[start[user] : start[user + 1]].tolist() == [a for a, b in wanted if b == user]
+
+
+def test_an_earlier_copy_displaces_only_its_own_event_among_equal_times():
+    held = frame(("x", "a", 5), ("y", "a", 5), ("x", "b", 5), ("y", "b", 5), ("y", "c", 7))
+    history = History(sc.read_cascades(held))
+    assert history.add(sc.read_cascades(frame(("x", "b", 4), ("y", "c", 5)))).moved == 2
+    assert history.log.table.rows() == [
+        ("x", "b", 4), ("x", "a", 5), ("y", "a", 5), ("y", "b", 5), ("y", "c", 5),
+    ]  # fmt: skip

@@ -11,13 +11,14 @@ from spreadcast.cascade.timelines import (
     Timelines,
     build_timelines,
     find,
+    first_from,
     grown,
     insert,
     remove,
     with_room,
     with_spare,
 )
-from spreadcast.compiled import kernel, lean
+from spreadcast.compiled import inlined, kernel, lean
 from spreadcast.data.arrays import paired, take_rows
 from spreadcast.data.cascades import Cascades, distinct_pairs
 from spreadcast.data.clock import SECONDS, Clock
@@ -189,12 +190,8 @@ class History:
     def _drop(self, events: Events, held_time: np.ndarray) -> np.ndarray:
         """Take out the held copies of `events`; give their parents, from whichever has one."""
         held = _unindex(self.by_cascade, self.by_user, self.by_parent, events, held_time)
-        start = np.searchsorted(self.events.time, held_time.min())
-        tail = take_rows(self.events, slice(start, None))
-        kept = take_rows(tail, ~np.isin(_pairs(tail), _pairs(events)))
-        self._size = int(start) + len(kept.time)
-        for column, values in zip(self.events, kept, strict=True):
-            column[start:] = values
+        pairs = np.sort(paired(events.cascade, events.user))
+        self._size = _unmerge(self._events, self._size, pairs, np.sort(held_time))
         return np.where(events.parent >= 0, events.parent, held)
 
     def to_arrays(self) -> Arrays:
@@ -206,10 +203,6 @@ class History:
         events = Events(*(arrays[name] for name in Events._fields))
         ids, users = (Vocabulary.from_array(arrays[name]) for name in ("cascade_ids", "users"))
         return cls(Cascades(*events, ids, users, clock, arrays["follows"]))
-
-
-def _pairs(events: Events) -> np.ndarray:
-    return paired(events.cascade, events.user)
 
 
 @lean
@@ -287,10 +280,30 @@ def _merge(events: Events, size: int, new: Events) -> None:
     while fresh >= 0:
         at = held + fresh + 1
         if held >= 0 and events.time[held] > new.time[fresh]:
-            source, row = events, held
+            _copy(events, held, events, at)
             held -= 1
         else:
-            source, row = new, fresh
+            _copy(new, fresh, events, at)
             fresh -= 1
-        events.cascade[at], events.user[at] = source.cascade[row], source.user[row]
-        events.time[at], events.parent[at] = source.time[row], source.parent[row]
+
+
+@lean
+def _unmerge(events: Events, size: int, pairs: np.ndarray, times: np.ndarray) -> int:
+    """Close the gaps of the events with these sorted `pairs` and `times`; give the size left."""
+    kept, coming = first_from(events.time, 0, size, times[0]), 0
+    for row in range(kept, size):
+        while coming + 1 < len(times) and times[coming] < events.time[row]:
+            coming += 1
+        if times[coming] == events.time[row]:
+            pair = np.int64(events.cascade[row]) << 32 | events.user[row]
+            if pairs[first_from(pairs, 0, len(pairs) - 1, pair)] == pair:
+                continue
+        _copy(events, row, events, kept)
+        kept += 1
+    return kept
+
+
+@inlined
+def _copy(source: Events, row: int, target: Events, at: int) -> None:
+    target.cascade[at], target.user[at] = source.cascade[row], source.user[row]
+    target.time[at], target.parent[at] = source.time[row], source.parent[row]

@@ -51,11 +51,12 @@ def build_timelines(
 
     `place` is filled with each event's place in its list.
     """
-    room = _count(owner, lists)
+    length = _count(owner, lists)
+    room = length + length // 16  # or the first update would have to move every hub's list
     size = 2 * len(owner) + 16
     lines = Timelines(
         with_spare(np.cumsum(room) - room),
-        with_spare(room),
+        with_spare(length),
         with_spare(room),
         np.zeros(size, np.int32),
         np.zeros(size, np.float64),
