@@ -6,7 +6,6 @@ from contextlib import AbstractContextManager
 from functools import cache
 from typing import Any, TypeVar
 
-import numba
 from threadpoolctl import ThreadpoolController
 
 from spreadcast.progress import track
@@ -17,6 +16,8 @@ R = TypeVar("R")
 
 def default_threads() -> int:
     """The cores that this process may use, or `NUMBA_NUM_THREADS` where that is set."""
+    import numba  # slow to import, and the readers do without it
+
     return int(numba.config.NUMBA_NUM_THREADS)  # type: ignore[attr-defined]
 
 

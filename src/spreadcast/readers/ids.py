@@ -3,6 +3,8 @@
 import numpy as np
 import polars as pl
 
+from spreadcast.threads import in_threads
+
 _FEW = 5_000
 _BATCH = 1 << 20
 _CACHED_SLOTS = 1 << 22
@@ -40,12 +42,9 @@ def _number_many(ids: pl.Series) -> tuple[np.ndarray, pl.Series]:
         names.append(ids.gather(first[owned]).rechunk())
         first_rows.append(rows[first[owned]])
         first[owned] = np.arange(len(owned))
-        differs = np.empty(len(rows), bool)
-        for start in range(0, len(rows), _BATCH):
-            batch = slice(start, start + _BATCH)
-            owner = first[slot[batch]]
-            differs[batch] = (names[-1].gather(owner.view(np.uint32)) != ids[batch]).to_numpy()
-            codes[rows[batch]] = owner + count
+        differs = _differ_from_owners(ids, slot, first, names[-1])
+        slot += count
+        codes[rows] = slot
         count += len(owned)
         rows, ids = rows[differs], ids.filter(differs)
     order = np.argsort(np.concatenate(first_rows))
@@ -63,6 +62,19 @@ def _claim_slots(ids: pl.Series, salt: int) -> tuple[np.ndarray, np.ndarray]:
         batch[:] = hashes >> (64 - bits)
         np.minimum.at(first, batch, np.arange(start, start + len(batch), dtype=np.int32))
     return slot, first
+
+
+def _differ_from_owners(
+    ids: pl.Series, slot: np.ndarray, owner_of: np.ndarray, owners: pl.Series
+) -> np.ndarray:
+    """Whether each id is another than its slot's owner, whose number then replaces `slot`."""
+
+    def compare(start: int) -> np.ndarray:
+        batch = slice(start, start + _BATCH)
+        slot[batch] = owner = owner_of[slot[batch]]
+        return (owners.gather(owner.view(np.uint32)) != ids[batch]).to_numpy()
+
+    return np.concatenate(in_threads(compare, range(0, len(ids), _BATCH), pl.thread_pool_size()))
 
 
 def renumber(codes: np.ndarray) -> tuple[np.ndarray, np.ndarray]:

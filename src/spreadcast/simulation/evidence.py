@@ -10,6 +10,9 @@ from spreadcast.compiled import kernel, prefetch
 from spreadcast.data.arrays import starts_of
 from spreadcast.data.cascades import Cascades
 from spreadcast.data.steps import by_cascade
+from spreadcast.threads import side_by_side
+
+_AHEAD = 8  # events
 
 
 @dataclass(frozen=True)
@@ -32,26 +35,41 @@ class Evidence:
 
 def gather_evidence(log: Cascades, code: np.ndarray) -> Evidence:
     """Count each edge's trials and list each event's possible causes. `code` renumbers users."""
-    users, user = len(code), code[log.user]
-    links = code[log.follows[:, 0]], code[log.follows[:, 1]]
-    followees = sparse.csr_array((np.ones(len(log.follows), bool), links), (users, users))
-    followees.sort_indices()
+    users = len(code)
+
+    def follow_matrix() -> tuple[sparse.csr_array, np.ndarray]:
+        links = code[log.follows[:, 0]], code[log.follows[:, 1]]
+        followees = sparse.csr_array((np.ones(len(log.follows), bool), links), (users, users))
+        followees.sort_indices()
+        joined = np.bincount(code[log.user], minlength=users).astype(np.int32)
+        return followees, joined[followees.indices]
+
+    def events_by_cascade() -> tuple[np.ndarray, ...]:
+        """In this order a link's two events lie close together, and so do their look-ups."""
+        order = by_cascade(log)
+        return order, code[log.user[order]], log.time[order], np.append(code, -1)[log.parent[order]]
+
+    (followees, trials), (order, user, time, parent) = side_by_side(
+        follow_matrix, events_by_cascade
+    )
     bounds = starts_of(np.bincount(log.cascade))
-    trials = np.bincount(user, minlength=users)[followees.indices].astype(np.float64)
-    earlier, event, edge = _links_within(
-        bounds, by_cascade(log), user, log.time, followees.indptr, followees.indices, trials
+    earlier, later, edge = _links_within(
+        bounds, user, time, followees.indptr, followees.indices, trials
     ).T
-    named, delay = log.user[earlier] == log.parent[event], log.time[event] - log.time[earlier]
+    named, delay = user[earlier] == parent[later], time[later] - time[earlier]
+    earlier, event = order[earlier], order[later]
     kept = named | _in_order(earlier, event, delay == 0)
-    trials += np.bincount(edge[kept], minlength=len(trials))
-    matrix = sparse.csr_array((trials, followees.indices, followees.indptr), followees.shape)
-    return Evidence(matrix, event[kept], edge[kept], delay[kept], named[kept])
+    edge = edge[kept]
+    np.add.at(trials, edge, np.int32(1))
+    matrix = sparse.csr_array(
+        (trials, followees.indices, followees.indptr), dtype=np.float64, shape=followees.shape
+    )
+    return Evidence(matrix, event[kept], edge, delay[kept], named[kept])
 
 
 @kernel
 def _links_within(
     bounds: np.ndarray,
-    events: np.ndarray,
     user: np.ndarray,
     time: np.ndarray,
     starts: np.ndarray,
@@ -60,35 +78,39 @@ def _links_within(
 ) -> np.ndarray:
     """Rows of (followee's event, follower's event, edge) where the followee was not later.
 
-    Takes one from `trials` for each cascade that holds both ends of an edge.
+    Events come by cascade. Each cascade that holds both ends of an edge takes one from `trials`.
     """
     event_of = np.empty(len(starts) - 1, np.int32)
     joined = np.zeros(len(event_of), np.bool_)  # small enough to stay in the cache
-    found, count = np.empty((1024, 3), np.int32), 0
+    found, count, final = np.empty((1024, 3), np.int32), 0, len(user) - 1
     for cascade in range(len(bounds) - 1):
-        members = events[bounds[cascade] : bounds[cascade + 1]]
-        for event in members:
+        first, last = bounds[cascade], bounds[cascade + 1]
+        for event in range(first, last):
             event_of[user[event]], joined[user[event]] = event, True
-            prefetch(followees, starts[user[event]])
-        for event in members:
+        for event in range(first, last):
+            far, near = (user[min(event + 2 * _AHEAD, final)], user[min(event + _AHEAD, final)])
+            prefetch(starts, far)
+            for line in (0, 16):
+                prefetch(followees, starts[near] + line)
+                prefetch(trials, starts[near] + line)
             start, stop = starts[user[event]], starts[user[event] + 1]
             # Someone who follows a great many is matched from the cascade's side.
-            search = stop - start > 16 * len(members)
-            tries = len(members) if search else stop - start
+            search = stop - start > 16 * (last - first)
+            tries = last - first if search else stop - start
             if count + tries > len(found):
                 found = np.concatenate((found, np.empty((len(found) + tries, 3), np.int32)))
             for turn in range(tries):
                 edge = start + turn
                 if search:
-                    edge = start + np.searchsorted(followees[start:stop], user[members[turn]])
-                    if edge == stop or followees[edge] != user[members[turn]]:
+                    edge = start + np.searchsorted(followees[start:stop], user[first + turn])
+                    if edge == stop or followees[edge] != user[first + turn]:
                         continue
                 if joined[followees[edge]]:
                     other = event_of[followees[edge]]
                     trials[edge] -= 1
                     found[count, 0], found[count, 1], found[count, 2] = other, event, edge
                     count += time[other] <= time[event]
-        for event in members:
+        for event in range(first, last):
             joined[user[event]] = False
     return found[:count]
 

@@ -110,7 +110,9 @@ def _estimate(log: Cascades, evidence: Evidence, smoothing: float) -> np.ndarray
     follower = np.repeat(np.arange(users, dtype=np.int32), np.diff(trials.indptr))
     exposures = trials.sum(axis=1)
     # Only an edge that may have succeeded takes part in the rounds.
-    edges, edge = np.unique(evidence.edge, return_inverse=True)
+    tested = np.zeros(trials.nnz, bool)
+    tested[evidence.edge] = True
+    edges, edge = np.flatnonzero(tested), np.cumsum(tested, dtype=np.int32)[evidence.edge] - 1
     ends = follower[edges], trials.indices[edges]
     starts = np.flatnonzero(np.diff(evidence.event, prepend=-1, append=-1))
     counts, unnamed = np.diff(starts), ~np.logical_or.reduceat(evidence.named, starts[:-1])
