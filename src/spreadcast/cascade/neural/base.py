@@ -25,6 +25,7 @@ _EVENTS_AT_ONCE = 8192
 _VALIDATION_STEPS = 10_000
 _VALIDATION_RUN = 50  # neighbouring steps share their encoding, so they are drawn together
 _SCORES_AT_ONCE = 1 << 22
+_HELD_BY_THE_ALLOCATOR = 1.4  # for each byte in use, once an epoch has fragmented the heap
 
 
 class NeuralModel(DenseModel):
@@ -137,7 +138,7 @@ class NeuralModel(DenseModel):
         # A table is held with its gradients, Adam's two moments, the average and the best.
         rows = 9 * users * (2 - settings.tied) + 100 * events + 30 * settings.width
         rows += self.architecture.working_rows(settings, users, events)
-        needed = 4 * settings.width * rows + 200 * steps
+        needed = _HELD_BY_THE_ALLOCATOR * (4 * settings.width * rows + 200 * steps)
         if self.hardware.type == "cuda":
             free, _ = torch.cuda.mem_get_info()
         else:
