@@ -116,7 +116,11 @@ JOBS = [
 ]
 PEER_JOBS = [
     Job(
-        f"{peer}, {format}", f"peer {peer} {paper_file(format)}", "", paper_file(format), SIZES[1:2]
+        f"{peer}, {format}",
+        f"peer {peer} {paper_file(format)}",
+        "",
+        paper_file(format),
+        SIZES[1:2] if peer == "bibtexparser" else SIZES[1:],  # it would take five minutes
     )
     for format, peer in {"RIS": "rispy", "MEDLINE": "Bio", "BibTeX": "bibtexparser"}.items()
 ]

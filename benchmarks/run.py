@@ -78,7 +78,7 @@ def measure(job, name, way, options):
         for label, cost in costs.items():
             row = {"job": job.name, "label": label, "way": way, "input": name, **cost._asdict()}
             print(json.dumps(row), file=results)
-            print(f"{name:15}{f'{job.name} {label}':32}{way:8}{cost}", file=sys.stderr)
+            print(f"{name:15}{f'{job.name} {label}':38}{way:8}{cost}", file=sys.stderr)
     return True
 
 
