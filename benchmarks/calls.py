@@ -66,6 +66,7 @@ def update():
     last = pl.read_parquet("updates.parquet").tail(UPDATE_EVENTS)
     follows = last.select(follower="user", followee=pl.col("user").reverse())
     yield "with new follows", cost(lambda: model.update(sc.read_cascades(last, follows)))
+    yield "with late events", cost(model.update, pl.read_parquet("late.parquet"))
 
 
 def forecast():

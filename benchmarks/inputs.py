@@ -84,6 +84,12 @@ def updates(events):
     )
 
 
+def late(events):
+    """Events from all over the log, by other users."""
+    drawn = events.sample(UPDATE_EVENTS, seed=0)
+    return drawn.with_columns(pl.col("user").shuffle(seed=0))
+
+
 def papers(name):
     if name in PAPERS:
         return simulate_bibliography(PAPERS[name])
@@ -133,6 +139,7 @@ def make(name, target):
         "cascades.txt": write_lines,
         "asked.txt": lambda f: f.write("\n".join(asked(stored_events())).encode()),
         "updates.parquet": lambda f: updates(stored_events()).write_parquet(f),
+        "late.parquet": lambda f: late(stored_events()).write_parquet(f),
         "update.csv": lambda f: updates(stored_events()).head(UPDATE_EVENTS).write_csv(f),
         "seeds.txt": write_seeds,
         "papers.parquet": lambda f: papers(name).write_parquet(f),

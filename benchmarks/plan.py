@@ -70,7 +70,11 @@ JOBS = [
     Job("fit", "fit", "fit log -o model", "log", _LOGS + DATASETS),
     Job("predict", "predict", f"predict {_ASK}", _ASKING, _LOGS + DATASETS),
     Job(
-        "update", "update", "update copy update.csv", "log model updates.parquet update.csv", _LOGS
+        "update",
+        "update",
+        "update copy update.csv",
+        "log model updates.parquet late.parquet update.csv",
+        _LOGS,
     ),
     Job("forecast", "forecast", f"forecast {_ASK} --within {HORIZON}", _ASKING, _LOGS),
     Job("evaluate", "evaluate", "evaluate log", "log", _LOGS + DATASETS),
