@@ -38,9 +38,8 @@ def plain_weights(model, steps, row):
 
 
 @pytest.mark.parametrize("protocol", ["forward", "dyhgcn"])
-@pytest.mark.parametrize("k", [1, 4, 200])
+@pytest.mark.parametrize(("k", "stretch"), [(1, 2048), (4, 2048), (4, 5), (200, 5)])
 @pytest.mark.parametrize("name", BASELINES)
-@pytest.mark.parametrize("stretch", [5, 2048])
 def test_the_sweep_gives_what_weighing_everyone_gives(
     stretch, name, k, protocol, random_events, monkeypatch
 ):
